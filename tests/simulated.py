@@ -70,3 +70,15 @@ def codes(result, model=None):
 
 def finding(result, code):
     return next(finding for finding in result.findings if finding.code == code)
+
+
+def exact_loo(design, y):
+    """Each row's log score under `flat_predictive` without that row, by the hat matrix."""
+    basis = np.linalg.qr(design)[0]
+    kept, residuals, df = 1 - (basis**2).sum(1), y - basis @ (basis.T @ y), len(y) - design.shape[1] - 1
+    variance = (residuals @ residuals - residuals**2 / kept) / df
+    return stats.t.logpdf(residuals / kept, df, scale=np.sqrt(variance / kept))
+
+
+def with_intercept(x, columns):
+    return np.column_stack([np.ones(len(x)), x[:, list(columns)]])

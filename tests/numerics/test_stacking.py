@@ -4,7 +4,7 @@ from scipy.special import logsumexp
 
 from whichmodel.core.errors import InputError, Undefined
 from whichmodel.numerics import stacking
-from whichmodel.numerics.stacking import stack, stacking_gain
+from whichmodel.numerics.stacking import stack
 
 
 def normal_models(rng, rows, models, spread=0.1):
@@ -57,38 +57,3 @@ def test_stopping_short_is_an_error(monkeypatch):
 def test_a_cell_that_is_no_log_density_is_named(bad):
     with pytest.raises(InputError, match="position 1"):
         stack(np.array([[0, -1], [bad, -1]]))
-
-
-def test_gain_equals_choosing_afresh_without_each_fold():
-    log_densities = normal_models(np.random.default_rng(4), 120, 8, spread=0.5)
-    folds = np.arange(120) % 4 * 10
-    gain = stacking_gain(log_densities, folds)
-    for fold in (0, 10, 20, 30):
-        train, test = log_densities[folds != fold], log_densities[folds == fold]
-        expected = logsumexp(test, b=stack(train), axis=1) - test[:, train.sum(axis=0).argmax()]
-        assert gain[folds == fold] == pytest.approx(expected, abs=1e-6)
-
-
-def test_gain_is_not_flattered_by_the_rows_that_set_the_weights():
-    # The first model is the truth, so no mixture beats it on new rows, though one always does on its own.
-    rng = np.random.default_rng(5)
-    honest, flattered = [], []
-    for _ in range(20):
-        means = np.column_stack([np.zeros(100), rng.normal(0, 1, (100, 30))])
-        log_densities = -0.5 * (rng.normal(size=(100, 1)) - means) ** 2
-        honest.append(stacking_gain(log_densities, np.arange(100) % 5).sum())
-        flattered.append(
-            (logsumexp(log_densities, b=stack(log_densities), axis=1) - log_densities[:, 0]).sum()
-        )
-    assert np.mean(honest) < 0 < np.mean(flattered)
-
-
-def test_gain_is_zero_on_a_row_that_no_model_can_explain():
-    log_densities = np.tile([-2.0, -1.0], (6, 1))
-    log_densities[2] = -np.inf
-    assert stacking_gain(log_densities, np.arange(6) % 3) == pytest.approx(np.zeros(6))
-
-
-def test_gain_needs_two_folds():
-    with pytest.raises(Undefined, match="two folds"):
-        stacking_gain(np.zeros((4, 2)), np.zeros(4, dtype=int))

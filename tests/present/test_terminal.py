@@ -46,6 +46,7 @@ def test_every_number_and_every_letter_of_a_name_survives_any_width(seed):
 def test_long_formulas_share_their_response_and_keep_their_words_whole():
     names = [f"body_mass_g ~ poly(flipper_length_mm, {degree})" for degree in (1, 2)]
     values = pd.DataFrame(123_456, index=names, columns=list("abcdefg"))
-    text = as_text(Summary("", [Table(values, spare=("g", "f"))], "", []))
+    narrower = Summary("", [Table(values[list("abcde")])], "", [])
+    text = as_text(Summary("", [Table(values)], "", [], narrower=lambda: narrower))
     assert text.count("body_mass_g ~") == 1
     assert "poly(flipper_length_mm, 1)" in text and "poly(flipper_length_mm, 2)" in text

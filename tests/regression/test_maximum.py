@@ -52,10 +52,11 @@ def test_criteria_match_a_peer(family, count):
         wm.compare(formula(family, "x + z"), table, family=family).table.iloc[0],
         -2 * peer_log_lik(family, table),
     )
+    n = 80 * (9 if family == "binomial" else 1)
     expected = [
         deviance + 2 * count,
-        deviance + 2 * count + 2 * count * (count + 1) / (79 - count),
-        deviance + count * np.log(80),
+        deviance + 2 * count + 2 * count * (count + 1) / (n - 1 - count),
+        deviance + count * np.log(n),
     ]
     assert row["n_params"] == count
     np.testing.assert_allclose(row[["aic", "aicc", "bic"]], expected, atol=1e-4)
@@ -183,3 +184,19 @@ def test_a_family_may_peak_at_its_own_limit():
     tight = wm.compare("y ~ 1", {"y": rng.binomial(6, 0.5, 200)}, family=["poisson", "negbinomial"]).table
     for table in (light, tight):
         assert table["log_lik"].iloc[1] == pytest.approx(table["log_lik"].iloc[0], abs=2e-3)
+
+
+def test_counts_and_their_trials_get_the_same_gaps_in_every_criterion():
+    counts = pd.DataFrame({"x": range(5), "k": [9, 12, 11, 17, 20]})
+    trials = pd.DataFrame([(x, i < k) for x, k in counts.to_numpy() for i in range(30)], columns=["x", "y"])
+    of_counts, of_trials = (
+        wm.compare([f"{y} ~ 1", f"{y} ~ x"], table).table[["aic", "aicc", "bic"]].diff().iloc[1]
+        for y, table in [("cbind(k, 30 - k)", counts), ("y", trials)]
+    )
+    np.testing.assert_allclose(of_counts, of_trials, atol=1e-6)
+
+
+@pytest.mark.parametrize("other", ["cbind(k, 100 - k)", "k"])
+def test_the_same_successes_out_of_other_trials_are_another_response(other):
+    with pytest.raises(wm.InputError, match="out of 10 trials for the first"):
+        wm.compare(["cbind(k, 10 - k) ~ 1", f"{other} ~ 1"], {"k": [0, 1, 1, 0, 1, 0]})

@@ -22,10 +22,10 @@ def normal(heavy):
 
 
 def test_the_verdict_says_when_the_recommended_model_fails(normal):
-    assert "But y ~ x fails the predictive checks" in normal.verdict.text
+    assert normal.verdict.text.startswith("The leading model, y ~ x, fails the predictive checks")
     (finding,) = [f for f in normal.findings if f.code == "misfit"]
-    assert (finding.model, finding.remedy) == ("y ~ x", "Try the student family.")
-    assert normal.check().findings == [finding]
+    assert finding.model == "y ~ x" and finding.remedy.startswith("Try the student family")
+    assert [found.message for found in normal.check().findings] == [finding.message]
 
 
 def test_the_best_of_each_other_family_is_checked_too(heavy):
@@ -106,7 +106,9 @@ def test_a_binary_response_gets_the_metrics_of_classifiers():
         [y[(x == value) & (folds != fold)].mean() for value, fold in zip(x, folds, strict=True)]
     )
     scores = wm.compare("y ~ x", {"x": x, "y": np.where(y, "yes", "no")}, cv=folds).score()
-    assert scores.table.loc["y ~ x", "auc"] == pytest.approx(roc_auc_score(y, shares))
+    areas = [roc_auc_score(y[folds == fold], shares[folds == fold]) for fold in (0, 1)]
+    pairs = [y[folds == fold].sum() * (~y[folds == fold]).sum() for fold in (0, 1)]
+    assert scores.table.loc["y ~ x", "auc"] == pytest.approx(np.average(areas, weights=pairs))
     assert scores.table.loc["y ~ x", "log_loss"] == pytest.approx(log_loss(y, shares))
 
 

@@ -17,7 +17,7 @@ def test_the_cubic_verdict():
     result = wm.compare("y ~ poly(x, 1..10)", cubic())
     assert result.verdict.recommended == "y ~ poly(x, 3)"
     assert result.verdict.contenders == tuple(f"y ~ poly(x, {degree})" for degree in range(3, 11))
-    for words in ("ruled out", "cannot tell", "AIC, BIC and LOO agree", "R²"):
+    for words in ("ruled out", "cannot tell", "AIC, BIC and LOO agree"):
         assert words in result.verdict.text
     assert max(map(len, repr(result).splitlines())) <= 80
     gaps = result.pointwise.sub(result.pointwise["y ~ poly(x, 3)"], axis=0)

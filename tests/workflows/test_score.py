@@ -26,8 +26,8 @@ def classified(rng, n=400):
 def test_the_verdict_keeps_a_near_twin_and_rules_out_a_worse_model(rng):
     y, errors = rng.normal(size=(2, 300))
     result = wm.score(y, {"poor": y + errors, "twin": y + 0.501 * errors[::-1], "good": y + 0.5 * errors})
-    assert (result.verdict.recommended, result.verdict.contenders) == ("good", ("good", "twin"))
-    assert "rule out poor" in result.verdict.text
+    assert (result.verdict.recommended, result.verdict.contenders) == ("good", ("twin", "good"))
+    assert "poor is ruled out" in result.verdict.text
     assert "always guessing" not in result.verdict.text
 
 
@@ -71,7 +71,7 @@ def test_models_are_ranked_on_what_they_share(rng):
         (chance / 2, "log_loss"),
         (certain, "brier"),
         (logit(chance), "auc"),
-        (y, "accuracy"),
+        (y, "balanced_accuracy"),
     ]:
         assert wm.score(y, {"p": chance, "other": other}).metric == metric
     assert "labels cannot be ranked" in wm.score(y, {"scores": logit(chance), "labels": y}).verdict.text

@@ -66,7 +66,8 @@ class Estimator:
         values, findings = _read_response(response, classifies)
         features = Features(formula, table, any(map(_takes_text, _parts(self.estimator))))
         probable = classifies and hasattr(self.estimator, "predict_proba")
-        target = Target(table.index, response.name, values, True if probable else None)
+        event = response.events()[1] if classifies or not response.numeric else None
+        target = Target(table.index, response.name, values, True if probable else None, event=event)
         kind = ClassifierFit if probable else EstimatorFit
         classes = _classes(response) if classifies else None
         return kind(self.estimator, features, target, findings, seed, response.transform is not None, classes)

@@ -11,6 +11,7 @@ from whichmodel.checks.pit import Pit, loo_pit
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import Undefined
 from whichmodel.core.fits import Posterior, Simulating, Thinning, can
+from whichmodel.numerics.rounding import as_recorded
 
 DRAWS = 400
 MOST_ROWS = 2000
@@ -47,11 +48,13 @@ def check(
     draws = np.arange(min(DRAWS, available)) * available // min(DRAWS, available)
     observed, replicates = response[own], np.asarray(fit.replicate(draws, own, rng), float)
     log_lik = _log_likelihood(fit, draws, own)
-    pit = loo_pit(observed, replicates, log_lik, rng)
     # The effective number of parameters, as WAIC counts it. A hundred draws tell it well enough.
     loose = bool(log_lik[:: max(len(draws) // 100, 1)].var(0).sum() > np.sqrt(len(rows)))
 
     discrete, binary = _kind_of_response(fit.target.discrete, observed, replicates)
+    if not discrete:
+        replicates = as_recorded(replicates, observed)
+    pit = loo_pit(observed, replicates, log_lik, rng)
     usual = ["mean"] if binary else [name for name in stats.BUILT_IN if discrete or name != "zeros"]
     chosen = asked or {name: name for name in usual}
     known = stats.built_in([s for s in chosen.values() if isinstance(s, str)], observed, replicates, loose)

@@ -63,8 +63,8 @@ def compare(
     from whichmodel.workflows import compare as workflow
 
     options: dict[str, Any] = {"goal": goal, "prior_odds": _odds(prior_odds), "basis": basis, "seed": seed}
-    candidates, held_out = _choosing(models.candidates(saved), var), folds.options()
-    table = read_table(tables[0], sheet) if tables else None
+    held_out, table = folds.options(), read_table(tables[0], sheet) if tables else None
+    candidates = _choosing(models.candidates(table, saved), var)
     output.show(workflow.compare(candidates, table, jobs=jobs, **held_out, **options))
 
 

@@ -14,6 +14,8 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.wording import suggestion
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from whichmodel.core.fits import Candidate
 
 
@@ -25,7 +27,7 @@ class Models:
 
     family: Annotated[list[str] | None, Parameter(metavar="NAME")] = None
     """normal, student, lognormal, gamma, bernoulli, binomial, poisson or negbinomial. Repeat it to cross
-    every formula with every family."""
+    every formula with every family, or give auto for all that suit the response."""
 
     prior: Annotated[list[str] | None, Parameter(metavar="PARAM=DIST")] = None
     "A prior, such as coef=normal(0,1), for each candidate that has the parameter."
@@ -51,7 +53,7 @@ class Models:
     def families(self) -> list[str] | None:
         return self.family and words(self.family)
 
-    def candidates(self, saved: Sequence[str] = ()) -> dict[str, "Candidate"]:
+    def candidates(self, table: "pd.DataFrame | None", saved: Sequence[str] = ()) -> dict[str, "Candidate"]:
         from whichmodel.regression.model import Model
         from whichmodel.workflows.candidates import Named, gather
 
@@ -62,7 +64,7 @@ class Models:
             entries += [
                 Named(name, Model(**shared | e)) for name, e in _read_models(self.models, known).items()
             ]
-        return gather([*entries, *map(Path, saved)], self.families, _priors(self.prior or ()))
+        return gather([*entries, *map(Path, saved)], self.families, _priors(self.prior or ()), table)
 
 
 @Parameter(name="*")

@@ -51,6 +51,6 @@ def stability(
     from whichmodel.tables.read import read_table
     from whichmodel.workflows import stability as workflow
 
-    candidates, options = models.candidates(), repetition.options()
+    options, data = repetition.options(), read_table(table, sheet)
     options |= {"repeats": repeats, "train": train, "group": group, "time": time}
-    output.show(workflow.stability(candidates, read_table(table, sheet), **options))
+    output.show(workflow.stability(models.candidates(data), data, **options))

@@ -1,5 +1,6 @@
 """whichmodel study"""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, Literal
 
@@ -89,23 +90,24 @@ def study(
     from whichmodel.workflows import study as workflow
     from whichmodel.workflows.study.truths import Polynomial
 
-    candidates, settings = models.candidates(), repetition.options()
+    data = None if table is None else read_table(table, sheet)
+    candidates, settings = models.candidates(data), repetition.options()
     settings |= {"sizes": sizes and _numbers("sizes", sizes, int), "replicates": replicates, "truth": truth}
     if table is None or truth is None:
         simulate: object = Polynomial(shape.pop("polynomial"), **shape)
     else:
-        simulate = candidates.get(truth) or _true_model(truth, models)
-        settings |= {"data": read_table(table, sheet), "truth": truth if truth in candidates else None}
+        simulate = candidates.get(truth) or _true_model(truth, models, candidates)
+        settings |= {"data": data, "truth": truth if truth in candidates else None}
     output.show(workflow.study(candidates, simulate, **settings))
 
 
-def _true_model(formula: str, models: Models) -> object:
+def _true_model(formula: str, models: Models, candidates: Iterable[str]) -> object:
     """A formula that is no candidate's name takes the candidates' family."""
     from whichmodel.regression.model import Model
 
     families = set(models.families or ())
-    if "~" not in formula or len(families) > 1:
-        names = listed(map(repr, models.candidates()), last="or")
+    if "~" not in formula or len(families) > 1 or "auto" in families:
+        names = listed(map(repr, candidates), last="or")
         raise InputError(f"--truth {formula!r} is not one model. Name a candidate: {names}.")
     return Model(formula, families.pop() if families else None)
 

@@ -55,10 +55,14 @@ class Candidate(Protocol):
 
 @dataclass(frozen=True)
 class Maximum:
-    """The maximised log-likelihood on the original response, and the fitted means."""
+    """The maximised log-likelihood on the original response, and the fitted means.
+
+    `residuals` are the slopes of each row's log-likelihood along its linear predictor.
+    """
 
     log_lik: float
     fitted: Floats | None
+    residuals: Floats
 
 
 @runtime_checkable

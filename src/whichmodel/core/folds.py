@@ -30,7 +30,7 @@ class Split:
 
 
 class Refit(Split):
-    """Every row is predicted, those that train too, which gives training errors and fitted curves."""
+    """Rows that train may be predicted too, which gives training errors and fitted curves."""
 
     @classmethod
     def on(cls, train: Ints, rows: int) -> "Refit":

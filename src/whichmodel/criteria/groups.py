@@ -57,7 +57,9 @@ def assess(fit: _Needed, setting: Setting) -> Assessment:
             f"Pareto k is above {threshold:.2f} for {counted(failed.sum(), 'group')} "
             f"({listed(folds.unit_names[failed])}), so elpd_cv is unreliable and likely too high."
         )
-        remedy = "Integrate each group's own effects out of the log-likelihood, or refit without the group."
+        remedy = (
+            "Pass a log-likelihood with each group's own effects integrated out, or refit without each group."
+        )
         rows_in_doubt = tuple(fit.target.rows[failed[groups]])
         result.findings.append(Finding("high_k", message, "warning", rows=rows_in_doubt, remedy=remedy))
     return result

@@ -14,7 +14,9 @@ class _Needed(Fit, Maximised, Protocol): ...
 
 
 def assess(fit: _Needed, setting: Setting) -> Assessment:
-    k, n, y = fit.n_params, len(fit.target), fit.target.values
+    k, y, trials = fit.n_params, fit.target.values, fit.target.trials
+    # Counts say what their trials would, a row for each, so they get the same penalty.
+    n = len(fit.target) if trials is None else max(int(trials.sum()), 1)
     result = Assessment({"n_params": k, "jacobian": fit.jacobian})
     if fit.jacobian:
         message = (

@@ -1,1 +1,1 @@
-"""From scores to a verdict: paired differences, weights and the recommendation."""
+"""From plain per-row scores to a `Decision`. Nothing here reads a fit or writes a sentence."""

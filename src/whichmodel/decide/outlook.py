@@ -8,8 +8,7 @@ from typing import Literal
 import numpy as np
 
 from whichmodel.core.arrays import Floats
-from whichmodel.core.folds import Folds
-from whichmodel.decide.paired import mean_with_error
+from whichmodel.decide.units import Units
 
 # In standard errors.
 PROBABLY, PERHAPS = 2.0, 1.0
@@ -25,11 +24,11 @@ class Outlook:
     se: float = nan
 
 
-def outlook(winner: str, limits: Mapping[str, Floats], folds: Folds) -> Outlook:
+def outlook(winner: str, limits: Mapping[str, Floats], units: Units) -> Outlook:
     """`limits` estimate each model's error in each row, were it trained on unlimited data."""
     with np.errstate(invalid="ignore"):
         gains = {
-            name: mean_with_error(limits[winner] - limits[name], folds) for name in limits if name != winner
+            name: units.mean_with_error(limits[winner] - limits[name]) for name in limits if name != winner
         }
     gains = {name: (gain, se) for name, (gain, se) in gains.items() if not isnan(gain + se)}
     if not gains:

@@ -1,54 +1,46 @@
 """Which contender to use, and whether the top scorer's lead may be luck.
 
-Only contenders enter, so a hopeless candidate changes nothing. `benchmarks/decisions.py` measures the rule.
+Only contenders enter, as models × rows of log scores, so a hopeless candidate changes nothing.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
-from scipy.special import chdtr
+from scipy.special import chdtr, softmax
 
 from whichmodel.core.arrays import Floats
+from whichmodel.decide.decision import SMALL_GAP, first_best
 
-_PER_PARAMETER = 0.5
-_MOST_FOR_SIZE = 3.0
-_PER_LOG_RIVAL = 1.5
+# In elpd. A term is a little less likely to be needed than not, and a lucky one is picked more often.
+_PER_PARAMETER = 0.3
+# Gaps in elpd are estimates, so they count for less than their face value.
+_TEMPERING = 0.8
+# Effective sizes are estimates, so a model is simpler only by at least this.
+_SIMPLER = 0.5
 _MANY = 8
 _CHI_SQUARE_MEDIAN = 0.455
 
 
-def recommend(scores: Floats, sizes: Floats) -> int:
-    """The column of rows × contenders of log scores to use. With a size unknown, that is the top scorer.
+def plausibility(totals: Floats, sizes: Floats, design_effect: float) -> Floats:
+    """Weights that sum to 1. An unknown size counts as the largest."""
+    known = np.nan_to_num(sizes, nan=np.fmax.reduce(sizes, initial=0))
+    return softmax(_TEMPERING * (totals / design_effect - _PER_PARAMETER * known))
 
-    The contenders' scores are averaged, with weights that fall by half an elpd for each extra parameter,
-    and the one nearest to that average is chosen. Only the best of each size may be, and it is handicapped
-    by its number of rivals of that size, since the best of many is often just lucky.
+
+def recommend(scores: Floats, sizes: Floats, design_effect: float = 1.0) -> int:
+    """The top scorer, or a simpler model close behind it: whichever is nearest to the contenders' average.
+
+    A term that most plausible models share is thus kept, and one that only a lucky model has is dropped.
     """
-    totals = scores.sum(0)
-    if np.isnan(sizes).any():
-        return first_best(totals)
-    plausibility = totals - np.minimum(_PER_PARAMETER * (sizes - sizes.min()), _MOST_FOR_SIZE)
-    weights = np.exp(plausibility - plausibility.max())
-    average = scores @ weights / weights.sum()
-    costs = np.full(len(sizes), np.inf)
-    for size in np.unique(sizes):
-        peers = np.flatnonzero(sizes == size)
-        leader = peers[first_best(totals[peers])]
-        distance = len(scores) * (scores[:, leader] - average).var()
-        costs[leader] = distance + _PER_LOG_RIVAL * np.log(max(len(peers) - 1, 1))
-    return first_best(-costs)
+    totals = scores.sum(1)
+    top = first_best(totals)
+    simpler = (sizes <= sizes[top] - _SIMPLER) & (totals > totals[top] - SMALL_GAP)
+    eligible = np.append(top, np.flatnonzero(simpler))
+    average = plausibility(totals, sizes, design_effect) @ scores
+    distances = (scores[eligible] - average).var(1)
+    return int(eligible[distances.argmin()])
 
 
-@dataclass(frozen=True)
-class Luck:
-    """`chance` is how often one of the contenders would lead `baseline` this far if none were any better."""
-
-    baseline: int
-    chance: float
-
-
-def luck(totals: Floats, sizes: Floats) -> Luck | None:
-    """For many contenders only. The baseline is the middling one among the simplest.
+def chance_of_lead(totals: Floats, sizes: Floats) -> tuple[int, float] | None:
+    """For many contenders: the middling one of the simplest, and how often luck gives such a lead over it.
 
     A model with d idle parameters more gains χ²_d / 2 in fit and pays d for it. The contenders' gains are
     taken to be independent, which overstates the chance for nested ones.
@@ -60,9 +52,4 @@ def luck(totals: Floats, sizes: Floats) -> Luck | None:
     if len(sizes) < _MANY or lead < 1e-6:
         return None
     needed = 2 * (lead + extra) + _CHI_SQUARE_MEDIAN * (extra == 0)
-    return Luck(baseline, float(1 - chdtr(np.maximum(extra, 1), needed).prod()))
-
-
-def first_best(totals: Floats) -> int:
-    """Rounding does not choose between two spellings of one model."""
-    return int(np.argmax(totals >= totals.max() - 1e-12 * abs(totals.max())))
+    return baseline, float(1 - chdtr(np.maximum(extra, 1), needed).prod())

@@ -34,6 +34,7 @@ REGRESSION = (
 )
 CLASSIFICATION = (
     Metric("accuracy", "accuracy", labels.accuracy, share_interval, "labels", "McNemar"),
+    Metric("balanced_accuracy", "balanced accuracy", labels.balanced_accuracy, share_interval, "labels"),
     Metric("precision", "precision", labels.precision, share_interval, "labels"),
     Metric("recall", "recall", labels.recall, share_interval, "labels"),
     Metric("f1", "F1", labels.f1, share_interval, "labels"),
@@ -45,4 +46,4 @@ CLASSIFICATION = (
 METRICS = {metric.key: metric for metric in (*REGRESSION, *CLASSIFICATION)}
 
 # The verdict rests on the first that every model has: proper scores, then the order, then the labels.
-PREFERRED = ("mse", "mae", "log_loss", "brier", "auc", "accuracy")
+PREFERRED = ("mse", "mae", "log_loss", "brier", "auc", "balanced_accuracy")

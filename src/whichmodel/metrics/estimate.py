@@ -28,9 +28,10 @@ def mean_of(values: Floats) -> Estimate:
     return Estimate(mean, (values - mean) / math.sqrt(count * (count - 1)), count)
 
 
-def terms_of(mean: Estimate) -> Floats:
-    """The values that `mean_of` was given."""
-    return mean.value + mean.influence * math.sqrt(mean.trials * (mean.trials - 1))
+def pseudo_values(estimate: Estimate) -> Floats:
+    """A value for each row, with the metric's own mean and error. For a mean, they are its terms."""
+    rows = len(estimate.influence)
+    return estimate.value + estimate.influence * math.sqrt(rows * (rows - 1))
 
 
 def share_interval(estimate: Estimate, influence: Floats) -> Interval:

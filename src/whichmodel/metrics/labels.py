@@ -21,6 +21,11 @@ def accuracy(truth: Classes, guess: Guess) -> Estimate:
     return mean_of((truth.codes == _labels(guess)).astype(float))
 
 
+def balanced_accuracy(truth: Classes, guess: Guess) -> Estimate:
+    """The mean of every observed class's recall, so that never predicting a rare class does not pay."""
+    return _hit_rate(truth, guess, 1, "", _observed_classes(truth))
+
+
 def precision(truth: Classes, guess: Guess) -> Estimate:
     return _hit_rate(truth, guess, 0, "Precision is undefined: no row is predicted to be {}.")
 
@@ -35,7 +40,11 @@ def f1(truth: Classes, guess: Guess) -> Estimate:
 
 def judged_classes(truth: Classes) -> Ints:
     """The positive class, or else every class that was observed."""
-    return np.array([1]) if truth.binary else np.flatnonzero(np.bincount(truth.codes))
+    return np.array([1]) if truth.binary else _observed_classes(truth)
+
+
+def _observed_classes(truth: Classes) -> Ints:
+    return np.flatnonzero(np.bincount(truth.codes))
 
 
 def _labels(guess: Guess) -> Ints:
@@ -44,9 +53,11 @@ def _labels(guess: Guess) -> Ints:
     return guess.labels
 
 
-def _hit_rate(truth: Classes, guess: Guess, observed_weight: float, reason: str) -> Estimate:
+def _hit_rate(
+    truth: Classes, guess: Guess, observed_weight: float, reason: str, classes: Ints | None = None
+) -> Estimate:
     """A class's hits over a blend of its observed and its predicted count. An even blend gives F1."""
-    counts, judged = confusion(truth, guess), judged_classes(truth)
+    counts, judged = confusion(truth, guess), judged_classes(truth) if classes is None else classes
     totals = (observed_weight * counts.sum(axis=1) + (1 - observed_weight) * counts.sum(axis=0))[judged]
     if not totals.all():
         raise Undefined(reason.format(listed((repr(truth.names[k]) for k in judged[totals == 0]), last="or")))

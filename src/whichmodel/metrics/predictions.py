@@ -1,6 +1,6 @@
 """What was observed and what was predicted, in the form that every metric takes."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -26,15 +26,29 @@ class Classes:
 
 
 @dataclass(frozen=True, eq=False)
+class Order:
+    """How a binary model orders rows that different fits scored.
+
+    `places` are the scores on a scale that the fits share. Each of the `contests` is one fit's scores of some
+    positive and some negative rows, none of which it was trained on.
+    """
+
+    places: Floats
+    contests: Sequence[tuple[Floats, Floats]]
+
+
+@dataclass(frozen=True, eq=False)
 class Guess:
     """What one classifier gave, and what follows from it: probabilities are scores too, and imply labels.
 
     `scores` holds the positive class's value for each row, or is rows × classes for more than two.
+    Where they come from several fits, `order` stands in for them in AUC and average precision.
     """
 
     labels: Ints | None = None
     scores: Floats | None = None
     probabilities: bool = False
+    order: Order | None = None
 
     @property
     def kind(self) -> str:

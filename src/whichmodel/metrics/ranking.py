@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -70,8 +71,15 @@ def rankings(truth: Classes, guess: Guess) -> Iterator[Ranking]:
     if np.ptp(truth.codes) == 0:
         only = truth.names[truth.codes[0]]
         raise Undefined(f"AUC and average precision are undefined: the truth has only one class, {only!r}.")
+    scores = guess.scores if guess.order is None else guess.order.places
     for code in judged_classes(truth):
-        yield Ranking(truth.codes == code, guess.scores if truth.binary else guess.scores[:, code])
+        yield Ranking(truth.codes == code, scores if truth.binary else scores[:, code])
+
+
+def rows_below(scores: Floats, others: Floats) -> Floats:
+    """For each score, how many of the `others` it beats. A tie counts half."""
+    ordered = np.sort(others)
+    return (np.searchsorted(ordered, scores, "left") + np.searchsorted(ordered, scores, "right")) / 2
 
 
 def mean_curve(
@@ -90,7 +98,14 @@ def mean_curve(
 
 
 def auc(truth: Classes, guess: Guess) -> Estimate:
-    return _averaged(Ranking.auc, truth, guess)
+    pooled = _averaged(Ranking.auc, truth, guess)
+    if guess.order is None:
+        return pooled
+    contests = guess.order.contests
+    if not (pairs := sum(len(positives) * len(negatives) for positives, negatives in contests)):
+        raise Undefined("AUC is undefined: no fit held out rows of both classes.")
+    in_order = sum(rows_below(positives, negatives).sum() for positives, negatives in contests)
+    return replace(pooled, value=float(in_order / pairs))
 
 
 def average_precision(truth: Classes, guess: Guess) -> Estimate:

@@ -7,9 +7,8 @@ Inside this module, densities are models × rows and each row's largest is 1.
 
 import numpy as np
 
-from whichmodel.core.arrays import Bools, Floats, Ints
+from whichmodel.core.arrays import Bools, Floats
 from whichmodel.core.errors import InputError, Undefined
-from whichmodel.numerics.quadrature import log_sum
 
 OPTIMALITY = 1e-8
 TWIN_TOLERANCE = 2e-9
@@ -29,29 +28,6 @@ def stack(log_densities: Floats) -> Floats:
     return _optimum(_relative_densities(log_densities))
 
 
-def stacking_gain(log_densities: Floats, fold_of_row: Ints) -> Floats:
-    """Each row's log density under the stacked mixture minus that under the single best model.
-
-    Both are chosen without the row's fold, so the gain is not flattered. It costs one stacking per fold.
-    """
-    densities = _relative_densities(log_densities)
-    folds = [fold_of_row == fold for fold in np.unique(fold_of_row)]
-    if len(folds) < 2:
-        raise Undefined("Judging a mixture on rows that did not set its weights needs at least two folds.")
-    informative = np.isfinite(log_densities).any(axis=1)
-    totals = np.array([log_densities[held & informative].sum(axis=0) for held in folds])
-    overall = _optimum(densities)
-    gain = np.zeros(len(log_densities))
-    for index, held in enumerate(folds):
-        weights = _optimum(densities.compress(~held, axis=1), overall)
-        best = np.delete(totals, index, axis=0).sum(axis=0).argmax()
-        scored, used = log_densities[held], weights > 0
-        mixture = log_sum((scored[:, used] + np.log(weights[used])).T)
-        single = scored[:, best]
-        gain[held] = np.subtract(mixture, single, out=np.zeros_like(single), where=mixture != single)
-    return gain
-
-
 def _relative_densities(log_densities: Floats) -> Floats:
     shifted = np.array(log_densities.T, dtype=float, order="C")
     largest = shifted.max(axis=0)
@@ -67,8 +43,8 @@ def _relative_densities(log_densities: Floats) -> Floats:
     return np.exp(shifted, out=shifted)
 
 
-def _optimum(densities: Floats, start: Floats | None = None) -> Floats:
-    weights = _covering_start(densities) if start is None else start.copy()
+def _optimum(densities: Floats) -> Floats:
+    weights = _covering_start(densities)
     for _ in range(_MAX_STEPS):
         mixture, gradient = _mixture_and_gradient(densities, weights)
         used = weights > 0

@@ -1,6 +1,7 @@
 """What a comparison shows: a heading, and the few columns that a reader needs."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,11 @@ import pandas as pd
 from whichmodel.core.findings import Finding
 from whichmodel.core.target import Target
 from whichmodel.core.wording import counted, listed
-from whichmodel.decide.conclusion import Conclusion
-from whichmodel.decide.decision import COLUMNS, Decision
+from whichmodel.decide.decision import Standing
 from whichmodel.present.summary import Summary, Table
+from whichmodel.present.verdict import standings
+from whichmodel.present.verdict.case import Case
+from whichmodel.present.verdict.comparison import paragraphs
 
 _HEADINGS = {
     "n_params": "par",
@@ -42,49 +45,69 @@ _DECIMALS = {
     "± MC": 2,
 }
 _IN_NATS = ("ΔAIC", "ΔBIC", "elpd", "p_loo", "Δelpd", "log evidence")
-_SPARE = ("weight", "R²", "CV MSE", "ΔAIC", "par", "ΔBIC")
-_MARKS = "* recommended, ~ a contender."
+# Notes that most healthy runs have, or that are about a column which is not printed. They go in the report.
+_ROUTINE = ("event", "mended", "unsmoothed", "waic_unreliable", "aicc_undefined", "refitted", "group_psis")
+# A narrow terminal gives these up, in this order, before it breaks the table in two.
+_SPARE = ("r2", "weight", "cv_mse", "aic", "n_params", "bic")
+
+
+def verdict_text(case: Case) -> str:
+    """For a reader who sees every column of the summary."""
+    return " ".join(paragraphs(case, _shown(case)))
 
 
 def summarise(
-    conclusion: Conclusion,
-    decision: Decision,
+    case: Case,
     target: Target,
     kinds: Mapping[str, str],
     findings: Sequence[Finding],
     sensitivity: pd.DataFrame,
+    dropped: Sequence[str] = (),
 ) -> Summary:
-    table, verdict, basis = conclusion.table, conclusion.verdict, conclusion.ranking.basis
+    """Neither the caption nor the verdict speaks of the `dropped` columns."""
+    table, basis, decision = case.table, case.basis, case.decision
     response = f" of {target.response}" if target.response else ""
+    response += f" = {target.event}" if target.event else ""
     models = f"{counted(len(table), 'model')}{response} ({listed(dict.fromkeys(kinds.values()))})"
-    heading = f"{models} on {counted(len(target), 'row')}\n{_question(decision, basis)}"
-
-    keys = [key for key in _keys(table, basis) if key in table and table[key].notna().any()]
+    keys = [key for key in _shown(case) if key not in dropped]
+    heading = f"{models} on {counted(len(target), 'row')}\n{_question(case, keys)}"
     shown = table[keys].assign(
         **{key: table[key] - table[key].min() for key in ("aic", "bic") if key in keys}
     )
     decimals = _DECIMALS | dict.fromkeys([*_IN_NATS, *(["±"] if basis != "cv_mse" else [])], 1)
-    marks = verdict.marks
-    main = Table(
-        shown.rename(columns=_HEADINGS).rename_axis("model"),
-        decimals,
-        marks,
-        _caption(conclusion),
-        spare=_SPARE,
-    )
-    tables = [main]
+    values = shown.rename(columns=_HEADINGS).rename_axis("model")
+    tables = [Table(values, decimals, standings.marks(decision), _caption(case, keys))]
     if basis == "evidence" and len(sensitivity) > 1 and sensitivity.notna().all().sum() > 1:
-        tables.append(_by_width(sensitivity, verdict.best))
-    return Summary(heading, tables, verdict.text, findings)
+        tables.append(_by_width(sensitivity, decision.best))
+    advises_weights = decision.average is not None and decision.average.gain is not None
+    spare = [key for key in _SPARE if key in keys and not (key == "weight" and advises_weights)]
+    narrower = partial(summarise, case, target, kinds, findings, sensitivity, [*dropped, *spare[:1]])
+    verdict = "\n".join(paragraphs(case, keys))
+    printed = [found for found in findings if not _is_routine(found, case)]
+    routine = [found for found in findings if _is_routine(found, case)]
+    return Summary(heading, tables, verdict, printed, routine, narrower if spare else None)
 
 
-def _question(decision: Decision, basis: str) -> str:
-    folds = decision.folds
-    if decision.goal == "identify":
+def _is_routine(found: Finding, case: Case) -> bool:
+    if found.code == "misfit":  # That a model which is ruled out does not fit either is no news.
+        behind = case.decision.behind
+        return found.model in behind and case.decision.standing_of(found.model) is Standing.RULED_OUT
+    return found.severity == "note" and found.code in _ROUTINE
+
+
+def _shown(case: Case) -> list[str]:
+    return [
+        key for key in _keys(case.table, case.basis) if key in case.table and case.table[key].notna().any()
+    ]
+
+
+def _question(case: Case, keys: Sequence[str]) -> str:
+    folds, basis = case.folds, case.basis
+    if case.by_evidence:
         return f"Which made the data? Ranked by {'evidence' if basis == 'evidence' else 'BIC'}."
     question = f"Which predicts {folds.task}?"
     if basis == "loo":
-        refitted = f"; CV uses {folds.description}" if decision.column("cv_mse") else ""
+        refitted = f"; CV uses {folds.description}" if "cv_mse" in keys else ""
         return f"{question} Ranked by LOO, leaving out one row at a time{refitted}."
     return f"{question} Ranked by {'log score' if basis == 'cv' else 'squared error'} on {folds.description}."
 
@@ -103,15 +126,19 @@ def _keys(table: pd.DataFrame, basis: str) -> list[str]:
     return [*own, *(["mse_diff"] if basis == "cv_mse" else ["elpd_diff"]), "dse", "p_worse", "weight"]
 
 
-def _caption(conclusion: Conclusion) -> str:
-    basis, best = conclusion.ranking.basis, conclusion.table.loc[conclusion.ranking.best]
-    if basis in ("evidence", "bic"):
-        return f"{_MARKS} log BF is the log Bayes factor against the most probable."
-    paired = "Δ is the gap to the best and ± its paired error."
-    if basis == "cv_mse":
-        return f"{_MARKS} {paired}"
-    error = "" if np.isnan(best["se"]) else f" ± {best['se']:,.1f}"
-    return f"{_MARKS} {paired} The best elpd (held-out log score) is {best[COLUMNS[basis]]:,.1f}{error}."
+def _caption(case: Case, keys: Sequence[str]) -> str:
+    marks, best = standings.legend(case.decision), case.table.loc[case.decision.best]
+    if case.by_evidence:
+        return f"{marks} log BF is the log Bayes factor against the most probable."
+    notes = [marks, "Δ is the gap to the best and ± its paired error."]
+    if "r2" in keys:
+        notes.append("R² is in-sample, so it is no guide.")
+    if "weight" in keys:
+        notes.append("A weight is a share in the average, not a probability.")
+    if case.basis != "cv_mse":
+        error = "" if np.isnan(best["se"]) else f" ± {best['se']:,.1f}"
+        notes.append(f"The best elpd (held-out log score) is {best[f'elpd_{case.basis}']:,.1f}{error}.")
+    return " ".join(notes)
 
 
 def _by_width(sensitivity: pd.DataFrame, best: str) -> Table:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from whichmodel.decide.verdict import Verdict
 from whichmodel.present.summary import Table
 
 _MOST_PARAMETERS = 60
@@ -49,8 +48,7 @@ _DECIMALS = {
 }
 
 
-def full_tables(table: pd.DataFrame, verdict: Verdict) -> Iterator[Table]:
-    marks = verdict.marks
+def full_tables(table: pd.DataFrame, marks: dict[str, str]) -> Iterator[Table]:
     decimals = _DECIMALS | ({} if "mse_diff" in table else {"se": 1, "dse": 1})
     filled = table.dropna(axis=1, how="all").rename_axis("model")
     for title, (keys, caption) in _GROUPS.items():

@@ -1,6 +1,6 @@
 """What any result shows, apart from the medium that shows it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -15,8 +15,7 @@ class Table:
     Each column is shown at one precision: that in `decimals`, or else one that suits its values. `marks`
     puts a sign before some rows' names, and `caption` explains the signs and headings. `bounds` are
     the two ends of each value's 95% interval, shown under it. In the columns named by `p_values`, a value
-    that would round to zero is shown as "<0.001". A narrow terminal gives up the `spare` columns, in
-    their order, before it breaks the table in two.
+    that would round to zero is shown as "<0.001".
     """
 
     values: pd.DataFrame
@@ -26,12 +25,18 @@ class Table:
     title: str = ""
     bounds: tuple[pd.DataFrame, pd.DataFrame] | None = None
     p_values: tuple[str, ...] = ()
-    spare: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Summary:
+    """`routine` findings are shown in the report alone.
+
+    `narrower` gives the same with a column fewer in the first table, and no word of that column.
+    """
+
     heading: str
     tables: Sequence[Table]
     verdict: str
     findings: Sequence[Finding]
+    routine: Sequence[Finding] = ()
+    narrower: Callable[[], "Summary"] | None = None

@@ -1,7 +1,7 @@
 """A summary as text for a terminal. Every string goes in as `Text`, so none is read as markup."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from io import StringIO
 
 from rich import box
@@ -35,12 +35,14 @@ def as_text(summary: Summary, width: int = 80, styled: bool = False) -> str:
 
 
 def _parts(summary: Summary, width: int) -> Iterator[RenderableType]:
+    while summary.narrower and _layout(summary.tables[0], width, _ROOMY_NAMES).cramped:
+        summary = summary.narrower()
     yield _prose(summary.heading, "bold")
     for table in summary.tables:
         yield from _table(table, width)
-    if summary.verdict:
+    for paragraph in printable_lines(summary.verdict):
         yield Text()
-        yield _prose(summary.verdict)
+        yield Text(paragraph)
     if shown := remarks(summary.findings):
         yield Text()
         yield _remarks(shown, min(width, _WIDEST_PROSE))
@@ -62,8 +64,19 @@ def _remarks(shown: list[Remark], width: int) -> RichTable:
     return grid
 
 
-def _table(table: Table, width: int) -> Iterator[RenderableType]:
-    """Names wrap to make room for the numbers. Columns that still do not fit continue in a second block."""
+@dataclass(frozen=True)
+class _Layout:
+    """Widths: of the `marks`, of the `names` with them, and of the `columns`."""
+
+    content: Cells
+    marks: int
+    names: int
+    columns: list[int]
+    cramped: bool
+
+
+def _layout(table: Table, width: int, narrowest_names: int) -> _Layout:
+    """Names wrap to make room for the numbers, unless that leaves them too `cramped`."""
     content = cells(table)
     marks = max((cell_len(row.mark) + 1 for row in content.rows if row.mark), default=0)
     widths = [_column_width(content, column, width) for column in range(len(content.headings))]
@@ -71,20 +84,20 @@ def _table(table: Table, width: int) -> Iterator[RenderableType]:
     if marks + _longest_name(content) > room:
         content = _with_response_as_heading(content)
     longest = marks + _longest_name(content)
-    names = min(longest, room)
-    if names < min(longest, max(_ROOMY_NAMES if table.spare else _NARROWEST_NAMES, longest // 4)):
-        if table.spare:
-            fewer = table.values.drop(columns=table.spare[0], errors="ignore")
-            yield from _table(replace(table, values=fewer, spare=table.spare[1:]), width)
-            return
-        names = min(longest, width * 2 // 5)
+    cramped = room < min(longest, max(narrowest_names, longest // 4))
+    return _Layout(content, marks, min(longest, width * 2 // 5 if cramped else room), widths, cramped)
+
+
+def _table(table: Table, width: int) -> Iterator[RenderableType]:
+    """Columns that do not fit continue in a second block."""
+    layout = _layout(table, width, _NARROWEST_NAMES)
     yield Text()
     if table.title:
         yield _prose(table.title, "bold")
-    for number, block in enumerate(_blocks(widths, width - names)):
+    for number, block in enumerate(_blocks(layout.columns, width - layout.names)):
         if number:
             yield Text()
-        yield _block(content, marks, names, block)
+        yield _block(layout.content, layout.marks, layout.names, block)
     if table.caption:
         yield _prose(table.caption, "dim")
 

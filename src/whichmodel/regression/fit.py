@@ -19,6 +19,7 @@ from whichmodel.core.prediction import predict
 from whichmodel.core.target import Target
 from whichmodel.core.wording import listed
 from whichmodel.formulas.formula import Formula
+from whichmodel.numerics.rounding import without_rounding_noise
 from whichmodel.regression import describe
 from whichmodel.regression.maximum import estimate
 from whichmodel.regression.new_rows import new_data
@@ -98,7 +99,8 @@ class RegressionFit:
             fitted = data.outcome.mean(*predictor)
         except Undefined as reason:
             self._note(Finding(reason.code, str(reason)))
-        return Maximum(float(data.outcome.log_score(*predictor).sum()), fitted)
+        log_lik = float(data.outcome.log_score(*predictor).sum())
+        return Maximum(log_lik, fitted, data.outcome.residuals(*predictor))
 
     def held_out_means(self, splits: Sequence[Split]) -> Iterator[Floats]:
         if (predictors := self.training.held_out_least_squares(splits)) is not None:
@@ -209,7 +211,8 @@ class RegressionFit:
 
     def replicate(self, draws: Ints, rows: Rows, rng: np.random.Generator) -> Floats:
         data = self.training.data.take(rows)
-        return data.outcome.simulate(rng, *self._predictor(draws, data))
+        drawn = replace(data.outcome, rounded=False).simulate(rng, *self._predictor(draws, data))
+        return np.round(without_rounding_noise(drawn, 1.0)) if data.outcome.rounded else drawn
 
     def log_likelihood_at(self, draws: Ints, rows: Ints) -> Floats:
         return self._log_likelihood(self._sample.points[draws], rows)

@@ -21,6 +21,7 @@ from whichmodel.regression.training import Training
 from whichmodel.tables.columns import select
 from whichmodel.tables.read import as_table
 
+AUTO = "auto"  # Every family that suits the response.
 DRAWS_RANGE = (100, 100_000)
 
 
@@ -49,8 +50,9 @@ class Model:
     def __post_init__(self) -> None:
         if not isinstance(self.formula, str):
             raise InputError(f'A formula is text, such as "y ~ x", not {self.formula!r}.')
-        if self.family is not None and str(self.family) not in FAMILIES:
-            raise InputError(f"There is no family {self.family!r}. {suggestion(str(self.family), FAMILIES)}")
+        if self.family is not None and str(self.family) not in (*FAMILIES, AUTO):
+            hint = suggestion(str(self.family), (*FAMILIES, AUTO))
+            raise InputError(f"There is no family {self.family!r}. {hint}")
         if self.sampler not in ("auto", "nuts"):
             raise InputError(f"There is no sampler {self.sampler!r}. Choose 'auto' or 'nuts'.")
         if not (isinstance(self.draws, Integral) and DRAWS_RANGE[0] <= self.draws <= DRAWS_RANGE[1]):
@@ -83,6 +85,10 @@ class Model:
 
     def bind(self, table: pd.DataFrame | None, seed: int) -> RegressionFit:
         assert table is not None
+        if self.family == AUTO:
+            raise InputError(
+                'The family "auto" stands for several models. Name one, or pass it to wm.compare.'
+            )
         formula = parse(self.formula)
         outcome, target, findings = read_outcome(formula.response(table), self.family, table.index)
         design = formula.design(table)

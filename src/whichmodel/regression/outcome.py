@@ -61,6 +61,10 @@ class Outcome:
             edges = [self.family.log_density(edge, eta, *extras) for edge in (low, high)]
             return np.where(mass > 0, np.log(mass), np.fmax(*edges))
 
+    def residuals(self, eta: Floats, *extras: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return self.family.gradient(self.modelled, eta, *extras, *self.trials)[0]
+
     def mean(self, eta: Floats, *extras: Floats) -> Floats:
         family, transform = self.family, self.transform
         with np.errstate(over="ignore"):

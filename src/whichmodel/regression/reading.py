@@ -21,7 +21,7 @@ def read_outcome(
     family = FAMILIES[named or default]
     _check_form(response, family, binary)
 
-    values, findings = response.values, []
+    values, event, findings = response.values, None, []
     if binary and (family.name == "bernoulli" or not response.numeric):
         values, event = response.events()
         reason = "" if named else f"{response.name} has two values, so the family is bernoulli. "
@@ -45,7 +45,8 @@ def read_outcome(
         raise InputError(
             f"{response.name} is {values[0]:g} in every row used, so there is nothing to predict."
         )
-    return outcome, Target(rows, response.name, values, family.discrete), findings
+    out_of = np.ones(len(values)) if family.name == "bernoulli" else response.trials
+    return outcome, Target(rows, response.name, values, family.discrete, trials=out_of, event=event), findings
 
 
 def _check_form(response: Response, family: Family, binary: bool) -> None:

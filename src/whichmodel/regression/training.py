@@ -11,7 +11,7 @@ from whichmodel.core.arrays import Floats, Ints, Rows
 from whichmodel.core.errors import InputError
 from whichmodel.core.folds import Split
 from whichmodel.formulas.design import Design
-from whichmodel.numerics.least_squares import Downdates, independent, triangle
+from whichmodel.numerics.least_squares import Downdates, independent, invert_triangle, triangle
 from whichmodel.regression.outcome import Outcome
 
 
@@ -97,6 +97,13 @@ class Training:
             return kept[:-1], upper
         exact = triangle(self.root[:, np.append(kept, response)])[: len(kept)]
         return kept, np.vstack([exact, np.zeros(len(kept) + 1)])
+
+    def orthonormal(self) -> Floats:
+        """Rows × directions that span the columns."""
+        kept, upper = self.estimable
+        coefficients = np.zeros((self.root.shape[1] - 1, len(kept)))
+        coefficients[kept] = invert_triangle(upper[:-1, :-1])
+        return self.data.times(coefficients)
 
     @cached_property
     def centre_and_unit(self) -> tuple[float, float]:

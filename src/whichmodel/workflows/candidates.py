@@ -1,11 +1,13 @@
 """From what the user passed to named candidates."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import pandas as pd
 
 from whichmodel.adapters import adapt, is_fit
 from whichmodel.adapters.estimator import Estimator
@@ -14,9 +16,12 @@ from whichmodel.adapters.refitted import Refitted
 from whichmodel.adapters.stan import run_of
 from whichmodel.core.errors import InputError
 from whichmodel.core.fits import Candidate
+from whichmodel.formulas.formula import parse
 from whichmodel.formulas.limits import MAX_CANDIDATES
 from whichmodel.formulas.sweep import expand
-from whichmodel.regression.model import Model
+from whichmodel.regression.model import AUTO, Model
+from whichmodel.regression.suitable import suitable_families
+from whichmodel.tables.columns import select
 
 
 class Named(NamedTuple):
@@ -30,20 +35,26 @@ def gather(
     models: Any,
     family: str | Sequence[str] | None = None,
     priors: Mapping[str, str] | None = None,
+    table: pd.DataFrame | None = None,
 ) -> dict[str, Candidate]:
-    """Expand sweeps and cross formulas with families. A model's own family and priors come first."""
+    """Expand sweeps and cross formulas with families. A model's own family and priors come first.
+
+    The family "auto" needs the `table`, to see what suits the response.
+    """
     families = list(family or [None]) if isinstance(family, list | tuple) else [family]
     entries = _entries(models)
     if not entries:
         raise InputError('There are no models to compare. Give formulas, such as "y ~ x", or fitted models.')
 
     found: list[tuple[list[str], Candidate]] = []
+    by_formula: defaultdict[str, list[Model]] = defaultdict(list)
     for number, (name, given) in enumerate(entries, 1):
         model = Model(given) if isinstance(given, str) and not _is_file(given) else given
         if isinstance(model, Model):
-            for variant in _variants(model, families, priors or {}):
-                if name or all(variant != other for _, other in found):
+            for variant in _variants(model, families, priors or {}, table):
+                if name or variant not in by_formula[variant.formula]:
                     found.append((_names(name, variant), variant))
+                    by_formula[variant.formula].append(variant)
                 if len(found) > MAX_CANDIDATES:
                     raise InputError(
                         f"There are over {MAX_CANDIDATES:,} candidates, the limit. Compare fewer."
@@ -105,10 +116,23 @@ def _is_file(text: str) -> bool:
     return "~" not in text[1:] and (os.path.exists(text) or Path(text).suffix[1:].isalpha())  # noqa: PTH110
 
 
-def _variants(model: Model, families: Sequence[Any], priors: Mapping[str, str]) -> Iterator[Model]:
+def _variants(
+    model: Model, families: Sequence[Any], priors: Mapping[str, str], table: pd.DataFrame | None
+) -> Iterator[Model]:
     for formula in expand(model.formula):
-        for family in [model.family] if model.family else families:
-            yield replace(model, formula=formula, family=family, priors={**priors, **model.priors})
+        for given in [model.family] if model.family else families:
+            for family in _suiting(formula, table) if given == AUTO else [given]:
+                yield replace(model, formula=formula, family=family, priors={**priors, **model.priors})
+
+
+def _suiting(text: str, table: pd.DataFrame | None) -> list[str]:
+    if table is None:
+        raise InputError(
+            'The family "auto" goes by the response, so it needs a table. Pass one, or name families.'
+        )
+    formula = parse(text)
+    needs = formula.needs(table)
+    return suitable_families(formula.response(select(table, needs.columns, needs.labels)[0]))
 
 
 def _names(name: str, model: Model) -> list[str]:

@@ -14,10 +14,10 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.fits import Candidate
 from whichmodel.core.wording import listed, suggestion
 from whichmodel.criteria.holdout import Holdout
-from whichmodel.decide.decision import Decision
-from whichmodel.decide.recommend import first_best
+from whichmodel.decide.decision import first_best
 from whichmodel.regression.model import Model
 from whichmodel.workflows.evaluation import Evaluation, evaluate
+from whichmodel.workflows.scoreboard import Scoreboard
 
 
 @dataclass(frozen=True)
@@ -101,9 +101,10 @@ class Chooser:
             if scores:
                 choices.picks[criterion] = list(scores)[first_best(np.array(list(scores.values())))]
         if "verdict" in self.criteria:
-            ranking = Decision(evaluation.assessments, evaluation.folds, priors=evaluation.priors).ranking
-            choices.picks["verdict"], choices.contenders = ranking.recommended, ranking.contenders
-            choices.unscored += [("verdict", n) for n in evaluation.candidates if n not in ranking.behind]
+            decision = Scoreboard(evaluation).decision
+            if decision.recommended is not None:
+                choices.picks["verdict"], choices.contenders = decision.recommended, decision.contenders
+            choices.unscored += [("verdict", n) for n in evaluation.candidates if n not in decision.behind]
         return choices
 
     def require_common(self, choices: Choices) -> None:

@@ -1,7 +1,7 @@
 """Fit every candidate to the same rows and assess it on the same folds. Every workflow starts here."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,12 +17,11 @@ from whichmodel.core.fits import Candidate, Fit, Posterior, Predicting, Roundabl
 from whichmodel.core.folds import Folds, Split
 from whichmodel.core.scores import Assessment
 from whichmodel.core.target import Target
-from whichmodel.core.wording import listed
+from whichmodel.core.wording import listed, named_rows
 from whichmodel.criteria import assess
 from whichmodel.criteria.holdout import Holdout
 from whichmodel.criteria.setting import Setting
 from whichmodel.present.progress import track
-from whichmodel.regression.fit import RegressionFit
 from whichmodel.regression.model import Model
 from whichmodel.regression.prior import check_all_used
 from whichmodel.workflows.parallel import SERIAL, Workers
@@ -38,17 +37,12 @@ class Evaluation:
     candidates: Mapping[str, Candidate]
     table: pd.DataFrame | None
     target: Target
+    holdout: Holdout
     folds: Folds
     fits: dict[str, Any]
     orders: dict[str, Ints]
     assessments: dict[str, Assessment]
     findings: list[Finding]
-
-    @property
-    def priors(self) -> dict[str, object]:
-        """Something that is equal for built-in models whose stated priors on coefficients are the same."""
-        stated = {n: f.stated.coefficients for n, f in self.fits.items() if isinstance(f, RegressionFit)}
-        return {name: frozenset(priors.values()) or None for name, priors in stated.items()}
 
 
 def evaluate(
@@ -86,7 +80,30 @@ def evaluate(
             ]
     _require_some(assessments, failures)
     fits = {name: fits[name] for name in assessments}
-    return Evaluation(candidates, table, target, folds, fits, orders, assessments, failures + findings)
+    return Evaluation(
+        candidates, table, target, holdout, folds, fits, orders, assessments, failures + findings
+    )
+
+
+def on_other_folds(
+    evaluation: Evaluation, holdout: Holdout, criteria: Sequence[str], seed: int, workers: Workers
+) -> Evaluation:
+    """The same fits, with only these criteria's scores. Sizes and doubts about chains carry over."""
+    folds, fits, orders = (
+        holdout.folds(evaluation.target, evaluation.table, seed),
+        evaluation.fits,
+        evaluation.orders,
+    )
+    ahead = {} if workers == SERIAL else _in_workers(workers, dict(fits), orders, criteria, folds, seed)
+    assessments = {}
+    for name, fit in track(fits.items(), "Scoring on other folds"):
+        with suppress(FitError, np.linalg.LinAlgError):
+            found = ahead.get(name) or _assess_in_order(fit, criteria, folds, seed, orders.get(name))
+            before = evaluation.assessments[name]
+            found.values |= {key: before.values[key] for key in ("n_params", "p_loo") if key in before.values}
+            found.doubts |= before.doubts
+            assessments[name] = found
+    return replace(evaluation, holdout=holdout, folds=folds, assessments=assessments)
 
 
 @contextmanager
@@ -142,6 +159,7 @@ def _common_target(
         lead = next(iter(targets))
         reference = _in_order(reference, align(targets[lead], reference, (lead, first), from_table=False))
     orders = align_all(reference, first, targets, from_table=by_guide)
+    _require_same_trials({name: _in_order(target, orders.get(name)) for name, target in targets.items()})
     unverified = [name for name, target in targets.items() if target.values is None and len(targets) > 1]
     message = (
         f"There is no observed response in {listed(unverified)}, so it is taken on trust that all the models "
@@ -150,12 +168,24 @@ def _common_target(
     return reference, orders, [Finding("unverified_rows", message)] if unverified else []
 
 
+def _require_same_trials(targets: Mapping[str, Target]) -> None:
+    known = [(name, target) for name, target in targets.items() if target.trials is not None]
+    for name, target in known[1:]:
+        first, reference = known[0]
+        assert reference.trials is not None and target.trials is not None
+        if len(row := np.flatnonzero(reference.trials != target.trials)[:1]):
+            raise InputError(
+                f"{first} and {name} model different responses: in {named_rows(reference.rows[row])}, "
+                f"{reference.response} is out of {reference.trials[row[0]]:,.0f} trials for the first and "
+                f"{target.trials[row[0]]:,.0f} for the second. Give both the same cbind(successes, failures)."
+            )
+
+
 def _in_order(target: Target, order: Ints | None) -> Target:
     if order is None:
         return target
-    return replace(
-        target, rows=target.rows[order], values=None if target.values is None else target.values[order]
-    )
+    values, trials = (None if each is None else each[order] for each in (target.values, target.trials))
+    return replace(target, rows=target.rows[order], values=values, trials=trials)
 
 
 def _refuse_transposed(fit: Any, name: str, rows: int) -> None:
@@ -228,11 +258,18 @@ def _assess_in_order(
 ) -> Assessment:
     if order is None:
         return assess(fit, criteria, Setting(folds, seed))
-    splits = [
-        Split(order[split.test], split.rows, None if split.unused is None else order[split.unused])
-        for split in folds.splits
-    ]
+    splits = in_own_order(folds.splits, order)
     units = None if folds.units is None else folds.units[np.argsort(order)]
     assessment = assess(fit, criteria, Setting(replace(folds, splits=splits, units=units), seed))
     assessment.scores = {basis: scores.reordered(order) for basis, scores in assessment.scores.items()}
     return assessment
+
+
+def in_own_order(splits: Sequence[Split], order: Ints | None) -> Sequence[Split]:
+    """The same splits, by the positions of a fit whose rows come in another order."""
+    if order is None:
+        return splits
+    return [
+        replace(split, test=order[split.test], unused=None if split.unused is None else order[split.unused])
+        for split in splits
+    ]

@@ -14,9 +14,9 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.fits import Estimate, TestsPoints, Trace, Traced
 from whichmodel.criteria.convergence import judge
 from whichmodel.criteria.evidence import log_evidence
-from whichmodel.decide.sentences import bayes_factor, strength
 from whichmodel.numerics.bounds import Bounds, unconstrain
 from whichmodel.numerics.bridge import bridge_sampling
+from whichmodel.present.verdict.phrases import bayes_factor, strength
 from whichmodel.regression.fit import RegressionFit
 from whichmodel.regression.model import Model
 

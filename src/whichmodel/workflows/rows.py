@@ -56,6 +56,21 @@ def common_rows(
     return table, Holdout(guides.get("cv", cv), repeats, guides.get("group"), guides.get("time")), findings
 
 
+def with_every_column(
+    candidates: Mapping[str, Candidate], table: pd.DataFrame | None, rows: pd.DataFrame | None, **guides: Any
+) -> pd.DataFrame | None:
+    """The table as it was given, on the `rows` that `common_rows` kept with these `guides`."""
+    if table is None or rows is None or len(rows) == len(table):
+        return table
+    if table.index.is_unique:
+        return table.loc[rows.index]
+    # Labels that repeat do not say which rows were kept, so the choice is made again by position.
+    plain = {role: guide.array if isinstance(guide, pd.Series) else guide for role, guide in guides.items()}
+    kept = common_rows(candidates, table.reset_index(drop=True), **plain)[0]
+    assert kept is not None
+    return table.iloc[kept.index]
+
+
 def _hidden_from_dots(
     candidates: Mapping[str, Candidate], table: pd.DataFrame, guides: list[Any]
 ) -> tuple[pd.DataFrame, list[Finding]]:

@@ -1,24 +1,25 @@
 """What `score` returns."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from whichmodel.core.findings import Finding
+from whichmodel.core.verdict import Verdict
 from whichmodel.core.wording import counted, listed
-from whichmodel.decide.verdict import Verdict
+from whichmodel.decide.decision import Decision
 from whichmodel.metrics.catalogue import METRICS, Metric
 from whichmodel.metrics.evaluate import Evaluation
 from whichmodel.metrics.labels import confusion
 from whichmodel.metrics.predictions import Classes, Problem
 from whichmodel.present.report import Panel, fingerprint
 from whichmodel.present.summary import Summary, Table
+from whichmodel.present.verdict import standings
+from whichmodel.present.verdict.scorecard import sentences
 from whichmodel.workflows.result import Result
 from whichmodel.workflows.score_plots import ScorePlots
-from whichmodel.workflows.score_verdict import standings
 
 _MOST_WITH_INTERVALS = 6
 _MOST_CLASSES_SHOWN = 10
@@ -36,16 +37,33 @@ class Scorecard(Result):
         problem: Problem,
         evaluation: Evaluation,
         metric: Metric,
-        verdict: Verdict,
+        decision: Decision | None,
+        other_leaders: Mapping[str, str],
+        unbeaten_constant: str,
         findings: Sequence[Finding],
         response: str,
-        inputs: Sequence[Path],
     ) -> None:
-        self.table, self.pairs = evaluation.table, evaluation.pairs
+        self.table, self.pairs, self.findings = evaluation.table, evaluation.pairs, findings
         self.task, self.n, self.metric = problem.task, problem.size, metric.key
-        self.verdict, self.findings, self.inputs = verdict, findings, inputs
-        self._problem, self._response, self._standings = problem, response, standings(evaluation, metric)
+        self._problem, self._response, self._decision = problem, response, decision
+        self._standings = self._against_the_best(decision) if decision else self.table[[]].iloc[:0]
+        text = " ".join(
+            sentences(decision, metric, self.table, self._standings, other_leaders, unbeaten_constant)
+        )
+        if decision is None:
+            self.verdict = Verdict(None, None, tuple(self.table.index), text)
+        else:
+            self.verdict = Verdict(decision.recommended, decision.best, decision.contenders, text)
         self.plot = ScorePlots(problem, self.table, self._standings, response)
+
+    def _against_the_best(self, decision: Decision) -> pd.DataFrame:
+        """From the best down: the value, and its paired difference from the best in the metric's units."""
+        pairs, best = self.pairs[self.pairs["metric"] == self.metric], decision.best
+        before = pairs[pairs["b"] == best].set_index("a")
+        after = pairs[pairs["a"] == best].set_index("b").assign(diff=lambda pairs: 0 - pairs["diff"])
+        chances = pd.Series({name: gap.p_worse for name, gap in decision.behind.items() if name != best})
+        values = self.table.loc[decision.best_first, [self.metric]]
+        return values.join(pd.concat([before, after])[["diff", "se"]]).assign(**{"p worse": chances})
 
     @property
     def positive(self) -> object:
@@ -83,20 +101,20 @@ class Scorecard(Result):
     def _tables(self) -> Iterator[Table]:
         table = self.table.rename_axis("model")
         keys = [key for key in METRICS if key in table and table[key].notna().any()]
+        keys = [key for key in keys if key != "balanced_accuracy" or key == self.metric]  # For want of room.
         low, high = (table[[key + end for key in keys]] for end in ("_low", "_high"))
         few = len(table) <= _MOST_WITH_INTERVALS
         yield Table(table[keys], caption=self._legend(keys, few), bounds=(low, high) if few else None)
+        if (decision := self._decision) is None:
+            return
         if len(self._standings) > 1:
-            metric = METRICS[self.metric]
-            marks = self.verdict.marks
-            signs = "* recommended" + ("; ~ cannot be told from it" if len(marks) > 1 else "")
-            caption = f"{signs}. se and p are those of diff, the paired difference from the best."
-            ranked = self._standings.rename_axis("model")
-            yield Table(ranked, None, marks, caption, f"Ranked by {metric.title}", p_values=("p",))
+            caption = f"{standings.legend(decision)} diff is the gap to the best, and se its paired error."
+            title, ranked = f"Ranked by {METRICS[self.metric].title}", self._standings.rename_axis("model")
+            yield Table(ranked, {"p worse": 3}, standings.marks(decision), caption, title)
         if self.task != "regression" and len(self._problem.truth.names) <= _MOST_CLASSES_SHOWN:
-            counts = self.confusion.get(self.verdict.recommended)
+            counts = self.confusion.get(decision.leader)
             if counts is not None:
-                title = f"Confusion matrix of {self.verdict.recommended}"
+                title = f"Confusion matrix of {decision.leader}"
                 yield Table(counts.rename_axis("observed \\ predicted"), title=title)
 
     def _legend(self, keys: list[str], with_intervals: bool) -> str:

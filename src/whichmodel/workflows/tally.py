@@ -66,7 +66,7 @@ def mishaps(samples: Sequence[Choices], noun: str) -> list[Finding]:
     for basis, count in sorted(Counter(basis for sample in samples for basis in sample.doubted).items()):
         message = (
             f"In {count:,} of {len(samples):,} {noun}, some candidate's {basis} score failed its diagnostics "
-            "and could not be repaired. Those choices are counted all the same."
+            "and could not be repaired. The verdict never chooses by such a score; single criteria do."
         )
         findings.append(Finding("unreliable_scores", message, "warning", numbers={"samples": count}))
     return findings

@@ -12,7 +12,7 @@ from whichmodel.present.figures import scales, style
 _BEHIND_TEXT = {"facecolor": "white", "edgecolor": "none", "pad": 0.8, "alpha": 0.85}
 
 
-def gaps(table: pd.DataFrame, recommended: str, squared: bool, ax: Axes | None = None) -> Figure:
+def gaps(table: pd.DataFrame, recommended: str | None, squared: bool, ax: Axes | None = None) -> Figure:
     """`table` has three columns: the gap to the best, its paired error, and the model's own error."""
     figure, ax = style.one_panel(ax, height=1.0 + 0.44 * len(table))
     (gap, paired, own), at = table.to_numpy().T, np.arange(len(table))

@@ -8,7 +8,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from whichmodel.present.figures import scales, style
 
 
-def errors(steps: pd.Series, scores: pd.DataFrame, recommended: str, ax: Axes | None = None) -> Figure:
+def errors(steps: pd.Series, scores: pd.DataFrame, recommended: str | None, ax: Axes | None = None) -> Figure:
     figure, ax = _lines(steps, scores, recommended, ax)
     low, high = scores[scores > 0].min().min(), scores.max().max()
     if wide := high > 10 * low:
@@ -23,7 +23,7 @@ def errors(steps: pd.Series, scores: pd.DataFrame, recommended: str, ax: Axes | 
     return figure
 
 
-def criteria(steps: pd.Series, gaps: pd.DataFrame, recommended: str, ax: Axes | None = None) -> Figure:
+def criteria(steps: pd.Series, gaps: pd.DataFrame, recommended: str | None, ax: Axes | None = None) -> Figure:
     figure, ax = _lines(steps, gaps, recommended, ax)
     compressed = scales.compress(ax, "y", gaps.to_numpy(), 10, ratio=10)
     ax.autoscale(axis="y")
@@ -31,7 +31,9 @@ def criteria(steps: pd.Series, gaps: pd.DataFrame, recommended: str, ax: Axes | 
     return figure
 
 
-def _lines(steps: pd.Series, scores: pd.DataFrame, recommended: str, ax: Axes | None) -> tuple[Figure, Axes]:
+def _lines(
+    steps: pd.Series, scores: pd.DataFrame, recommended: str | None, ax: Axes | None
+) -> tuple[Figure, Axes]:
     figure, ax = style.one_panel(ax)
     for position, (name, values) in enumerate(scores.dropna(axis=1, how="all").items()):
         marker = style.MARKERS[position] if len(steps) <= 30 else ""

@@ -10,14 +10,18 @@ from whichmodel.adapters.posterior import Posterior
 from whichmodel.core.errors import InputError
 from whichmodel.core.wording import suggestion
 from whichmodel.criteria import CRITERIA
-from whichmodel.decide.decision import EVIDENCE_BASES, PREDICTIVE_BASES, Decision
 from whichmodel.tables.read import as_table
 from whichmodel.workflows.candidates import gather
+from whichmodel.workflows.compare.analysis import Analysis
+from whichmodel.workflows.compare.checking import Checker
+from whichmodel.workflows.compare.group_terms import require_group_terms
+from whichmodel.workflows.compare.judging import judge
 from whichmodel.workflows.compare.result import Comparison
 from whichmodel.workflows.evaluation import evaluate
 from whichmodel.workflows.parallel import Workers
 from whichmodel.workflows.result import files_among
-from whichmodel.workflows.rows import common_rows
+from whichmodel.workflows.rows import common_rows, with_every_column
+from whichmodel.workflows.scoreboard import EVIDENCE_BASES, PREDICTIVE_BASES, Scoreboard
 
 _GOALS = {"predict": PREDICTIVE_BASES, "identify": EVIDENCE_BASES}
 
@@ -42,7 +46,7 @@ def compare(
 
     `models` is a dict or list of formulas, `Model`s, `Estimator`s, other libraries' fits or saved files.
     `data` is a pandas, Polars or Arrow table, or a file. Each formula is crossed with each `family` and takes
-    the shared `priors`.
+    the shared `priors`. The family "auto" is all that suit the response.
 
     The goal `predict` asks which predicts best: a new row, a new `group`, or a later `time`. `cv` is the
     number of folds (10), a share of rows to test on, a column of fold labels or a scikit-learn splitter.
@@ -61,26 +65,26 @@ def compare(
     _check_choices(goal, basis, seed)
     if basis == "loo" and (group is not None or time is not None):
         raise InputError("LOO leaves out single rows, so it cannot test a group or the future. Use basis cv.")
-    candidates = gather(models, family, priors)
+    table, workers = None if data is None else as_table(data), Workers(jobs)
+    candidates = gather(models, family, priors, table)
     odds = _odds(prior_odds, list(candidates), goal)
-    table = None if data is None else as_table(data)
     rows, holdout, findings = common_rows(candidates, table, cv=cv, repeats=repeats, group=group, time=time)
+    if goal == "identify" and holdout.group is not None:
+        column = group if isinstance(group, str) else "group"
+        require_group_terms(evaluate(candidates, rows, holdout, [], seed), holdout.group, column)
     optional = {
         "evidence": goal == "identify",
         "loo_for_cv": basis == "cv",
         "loo_for_cv_mse": basis == "cv_mse",
     }
-    evaluation = evaluate(
-        candidates,
-        rows,
-        holdout,
-        [name for name in CRITERIA if optional.get(name, True)],
-        seed,
-        Workers(jobs),
-    )
-    decision = Decision(evaluation.assessments, evaluation.folds, goal, evaluation.priors, odds, basis)
+    criteria = [name for name in CRITERIA if optional.get(name, True)]
+    evaluation = evaluate(candidates, rows, holdout, criteria, seed, workers)
+    board, checker = Scoreboard(evaluation, goal, odds, basis, averaged=True), Checker(evaluation, seed)
+    whole = with_every_column(candidates, table, rows, cv=cv, group=group, time=time)
+    case, judged = judge(board, checker, whole, workers)
     saved = [file for model in candidates.values() if isinstance(model, Posterior) for file in model.files]
-    return Comparison(evaluation, decision, findings, seed, files_among(data, *saved))
+    analysis = Analysis(board, case, checker, seed)
+    return Comparison(analysis, [*findings, *evaluation.findings, *judged], files_among(data, *saved))
 
 
 def check_seed(seed: int) -> None:

@@ -10,39 +10,49 @@ from whichmodel.core.arrays import Names
 from whichmodel.core.errors import InputError, Undefined
 from whichmodel.core.fits import Trace, Traced, can
 from whichmodel.core.wording import suggestion
-from whichmodel.decide.conclusion import Conclusion
 from whichmodel.decide.decision import Decision
-from whichmodel.decide.ranking import Ranking
-from whichmodel.workflows.compare.checking import Checker, best_first
+from whichmodel.present.verdict.case import Case
+from whichmodel.workflows.compare.checking import Checker
 from whichmodel.workflows.evaluation import Evaluation
+from whichmodel.workflows.scoreboard import Scoreboard
 
 _LEAST_WEIGHT = 0.01
+_NO_SCORES = "These models have no held-out score in common."
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    evaluation: Evaluation
-    decision: Decision
-    conclusion: Conclusion
+    board: Scoreboard
+    case: Case
     checker: Checker
     seed: int
 
     @property
-    def ranking(self) -> Ranking:
-        return self.conclusion.ranking
+    def evaluation(self) -> Evaluation:
+        return self.board.evaluation
 
     @property
-    def by_prediction(self) -> Ranking:
-        if self.decision.by_prediction is None:
-            raise InputError("These models have no held-out score in common.")
-        return self.decision.by_prediction
+    def decision(self) -> Decision:
+        return self.board.decision
+
+    @property
+    def by_prediction(self) -> Decision:
+        if self.board.by_prediction is None:
+            raise InputError(_NO_SCORES)
+        return self.board.by_prediction
+
+    @property
+    def predictive_basis(self) -> str:
+        if self.board.predictive_basis is None:
+            raise InputError(_NO_SCORES)
+        return self.board.predictive_basis
 
     @property
     def with_loo(self) -> list[str]:
         return [name for name, found in self.evaluation.assessments.items() if "loo" in found.scores]
 
     def chosen(
-        self, models: Names, most: int, able: Collection[str], what: str, ranking: Ranking | None = None
+        self, models: Names, most: int, able: Collection[str], what: str, decision: Decision | None = None
     ) -> list[str]:
         """The models named; or the best `most` that have `what`, with the recommended one among them."""
         names = [models] if isinstance(models, str) else list(() if models is None else models)
@@ -54,10 +64,10 @@ class Analysis:
                 raise InputError(f"{name} has no {what}. Choose another model.")
         if names:
             return names
-        ranked = [n for n in dict.fromkeys([*best_first(ranking or self.ranking), *able]) if n in able]
+        ranked = [n for n in dict.fromkeys([*(decision or self.decision).best_first, *able]) if n in able]
         if not ranked:
             raise InputError(f"This needs a model with {what}, and there is none.")
-        kept = sorted(ranked, key=lambda name: name != self.ranking.recommended)[:most]
+        kept = sorted(ranked, key=lambda name: name != self.decision.leader)[:most]
         return [name for name in ranked if name in kept]
 
     def one(self, model: str | None, able: Collection[str], what: str) -> str:
@@ -70,19 +80,21 @@ class Analysis:
         names = self.chosen(models, len(able), able, what)
         if models:
             return names
-        beaten = [name for name in names if name not in self.ranking.contenders][:1]
-        return sorted(names, key=lambda name: (name != self.ranking.recommended, name not in beaten))[:most]
+        contenders = set(self.decision.contenders)
+        beaten = [name for name in names if name not in contenders][:1]
+        return sorted(names, key=lambda name: (name != self.decision.leader, name not in beaten))[:most]
 
     def rival_of(self, model: str) -> str:
         """The best other model that is ruled out, since a near twin shows little; or else the best other."""
-        others = [name for name in best_first(self.by_prediction) if name != model]
+        others = [name for name in self.by_prediction.best_first if name != model]
         if not others:
             raise InputError("Differences need two models with held-out scores.")
-        return min(others, key=lambda name: name in self.by_prediction.contenders)
+        contenders, twins = set(self.by_prediction.contenders), self.by_prediction.twins
+        return min(others, key=lambda name: (name in twins, name in contenders))
 
     def averaging_weights(self, able: Collection[str]) -> dict[str, float]:
         """Empty unless several models share the weight, and all of those are `able`."""
-        table, key = self.conclusion.table, "probability" if self.decision.goal == "identify" else "weight"
+        table, key = self.case.table, "probability" if self.board.goal == "identify" else "weight"
         weights = {name: w for name, w in table[key].items() if w >= _LEAST_WEIGHT} if key in table else {}
         return weights if len(weights) > 1 and all(name in able for name in weights) else {}
 

@@ -14,16 +14,12 @@ from whichmodel.checks.statistics import Statistics
 from whichmodel.core.errors import InputError, Undefined
 from whichmodel.core.findings import Finding
 from whichmodel.core.wording import counted
-from whichmodel.decide.ranking import Ranking
+from whichmodel.decide.decision import Decision
 from whichmodel.present.cells import written
 from whichmodel.present.report import Panel
 from whichmodel.present.summary import Summary, Table
 from whichmodel.workflows.evaluation import Evaluation
 from whichmodel.workflows.result import Result
-
-
-def best_first(ranking: Ranking) -> list[str]:
-    return sorted(ranking.behind, key=lambda name: (name != ranking.best, -ranking.behind[name].total))
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,20 +30,16 @@ class Checker:
     seed: int
     routine: dict[str, Check] = field(default_factory=dict)
 
-    def run_routine(self, ranking: Ranking) -> tuple[list[Finding], list[str]]:
-        """The findings, and any sentences for the verdict."""
-        fits, chosen = self.evaluation.fits, ranking.recommended
-        leaders: dict[str, str] = {}
-        for name in [chosen, *best_first(ranking)]:
+    def run_routine(self, decision: Decision) -> list[Finding]:
+        fits, leaders = self.evaluation.fits, dict[str, str]()
+        for name in [decision.leader, *decision.best_first]:
             leaders.setdefault(fits[name].kind, name)
         for name in leaders.values():
             with suppress(Undefined):
                 self.routine[name] = self._run(name, None)
-        found = [f for n, done in self.routine.items() for f in misfit.findings(done, n, fits[n].kind)]
-        if chosen not in self.routine or not self.routine[chosen].failed:
-            return found, []
-        shape = misfit.misfit(self.routine[chosen]).shape
-        return found, [f"But {chosen} fails the predictive checks: {shape}."]
+        return [
+            f for name, done in self.routine.items() for f in misfit.findings(done, name, fits[name].kind)
+        ]
 
     def of(self, name: str, statistics: Statistics | None = None) -> Check:
         if statistics is None and name in self.routine:

@@ -8,24 +8,25 @@ import pandas as pd
 from whichmodel.present.comparison_tables import full_tables, parameter_table
 from whichmodel.present.report import fingerprint
 from whichmodel.present.summary import Table
+from whichmodel.present.verdict.standings import marks
 from whichmodel.regression.describe import summary
 from whichmodel.regression.model import Model
 from whichmodel.workflows.compare.analysis import Analysis
 
 
 def details(analysis: Analysis) -> Iterator[Table]:
-    chosen = analysis.ranking.recommended
+    chosen = analysis.decision.leader
     if trace := analysis.trace(chosen):
         yield parameter_table(summary(trace, 0.95), chosen, trace.sampler)
-    yield from full_tables(analysis.conclusion.table, analysis.conclusion.verdict)
+    yield from full_tables(analysis.case.table, marks(analysis.decision))
 
 
 def provenance(analysis: Analysis) -> dict[str, str]:
-    evaluation, odds = analysis.evaluation, analysis.decision.odds
+    evaluation, odds = analysis.evaluation, analysis.board.odds
     table = evaluation.table
     if table is None or not len(table.columns):
         table = pd.DataFrame({"y": evaluation.target.values}, evaluation.target.rows)
-    goal = f"{analysis.decision.goal}, ranked on {analysis.ranking.basis}"
+    goal = f"{analysis.board.goal}, ranked on {analysis.board.basis}"
     return {
         "Data": fingerprint(table),
         "Candidates": "\n".join(

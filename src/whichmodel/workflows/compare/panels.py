@@ -24,22 +24,22 @@ def panels(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
 
 
 def _standings(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
-    ranking, assessments = analysis.ranking, analysis.evaluation.assessments
-    some = f", the leading {MOST_RANKED} of {len(ranking.behind):,}" * (len(ranking.behind) > MOST_RANKED)
-    if analysis.decision.goal == "identify" and len(ranking.behind) > 1:
+    decision, assessments = analysis.decision, analysis.evaluation.assessments
+    some = f", the leading {MOST_RANKED} of {len(decision.behind):,}" * (len(decision.behind) > MOST_RANKED)
+    if analysis.board.goal == "identify" and len(decision.behind) > 1:
         yield Panel(f"Probability of each model{some}", _PROBABILITIES, plot.probabilities)
         varied = [name for name, found in assessments.items() if len(found.evidence_by_width) > 1]
-        if ranking.basis == "evidence" and ranking.best in varied and len(varied) > 1:
+        if analysis.board.basis == "evidence" and decision.best in varied and len(varied) > 1:
             yield Panel("Bayes factors by the width of the priors", _SENSITIVITY, plot.sensitivity)
-    if analysis.decision.by_prediction and len(analysis.by_prediction.behind) > 1:
+    if analysis.board.by_prediction and len(analysis.by_prediction.behind) > 1:
         yield Panel(f"Gap to the best held-out score{some}", _COMPARISON, plot.comparison)
 
 
 def _sweep(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
-    if (steps := find_sweep(analysis.evaluation, analysis.ranking.recommended)) is not None:
+    if (steps := find_sweep(analysis.evaluation, analysis.decision.leader)) is not None:
         if not held_out_predictions(analysis.evaluation).keys().isdisjoint(steps.index):
             yield Panel("Training and held-out error", _ERRORS, plot.errors)
-        if analysis.decision.by_prediction:
+        if analysis.board.by_prediction:
             yield Panel("AIC, BIC and elpd", _CRITERIA, plot.criteria)
 
 
@@ -51,7 +51,7 @@ def _only_predictor(analysis: Analysis) -> str | None:
 
 
 def _predictions(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
-    evaluation, chosen = analysis.evaluation, analysis.ranking.recommended
+    evaluation, chosen = analysis.evaluation, analysis.decision.leader
     if x := _only_predictor(analysis):
         binned = " Each point is the share in a bin of rows." * is_binary(evaluation)
         yield Panel("Fitted curves", _CURVES + binned, partial(plot.curves, x))
@@ -62,28 +62,28 @@ def _predictions(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
         return
     if is_binary(evaluation):
         names = analysis.contrasting(None, MOST_CURVES, able, "held-out predictions")
-        for panel in score_held_out(evaluation, names).panels():
+        for panel in score_held_out(analysis.board, names).panels():
             if panel.title in ("ROC curves", "Calibration"):
                 yield Panel(f"{panel.title}, on held-out rows", panel.how_to_read, panel.draw)
     elif not x:
         yield Panel(
             "Held-out predictions against the data",
             _PREDICTED,
-            lambda: score_held_out(evaluation, [chosen]).plot.predicted(),
+            lambda: score_held_out(analysis.board, [chosen]).plot.predicted(),
         )
 
 
 def _rows(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
-    if not (ranking := analysis.decision.by_prediction) or len(ranking.behind) < 2:
+    if not (decision := analysis.board.by_prediction) or len(decision.behind) < 2:
         return
-    model = analysis.one(None, ranking.behind, "held-out score")
+    model = analysis.one(None, decision.behind, "held-out score")
     how = f"{_DIFFERENCES} A is {model}, and B is {analysis.rival_of(model)}."
     yield Panel("Where a model wins", how, partial(plot.differences, against=_only_predictor(analysis)))
 
 
 def _checks(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
     """The recommended model's, and enough to see how the best one that failed did so."""
-    routine, chosen = analysis.checker.routine, analysis.ranking.recommended
+    routine, chosen = analysis.checker.routine, analysis.decision.leader
     response = analysis.evaluation.target.response
     if chosen in routine and not routine[chosen].binary:
         yield from check_panels(routine[chosen], chosen, response)
@@ -93,7 +93,7 @@ def _checks(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
 
 
 def _draws(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
-    evaluation, chosen = analysis.evaluation, analysis.ranking.recommended
+    evaluation, chosen = analysis.evaluation, analysis.decision.leader
     if analysis.with_loo:
         values = {name: evaluation.assessments[name].values for name in analysis.with_loo}
         name = analysis.one(None, values, "posterior draws")
@@ -105,7 +105,7 @@ def _draws(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
     if (trace := analysis.trace(chosen)) and not trace.independent:
         yield Panel("Traces", f"{_TRACES} Model: {chosen}.", plot.trace)
     stated = isinstance(candidate, Model) and bool(candidate.priors)
-    if can(fit, KnowsPrior) and trace and (stated or analysis.decision.goal == "identify"):
+    if can(fit, KnowsPrior) and trace and (stated or analysis.board.goal == "identify"):
         yield Panel("Prior and posterior", f"{_PRIORS} Model: {chosen}.", plot.prior_posterior)
 
 

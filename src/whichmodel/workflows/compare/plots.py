@@ -15,12 +15,12 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.fits import KnowsPrior, Traced, can
 from whichmodel.core.prediction import predict
 from whichmodel.core.wording import listed, suggestion
-from whichmodel.decide.decision import COLUMNS
 from whichmodel.present.figures import posteriors, rows, standings, sweeps
 from whichmodel.tables.columns import find_column
 from whichmodel.workflows.compare import check_plots, curves
 from whichmodel.workflows.compare.analysis import Analysis
 from whichmodel.workflows.compare.sweeps import by_size, find_sweep
+from whichmodel.workflows.scoreboard import COLUMNS
 
 if TYPE_CHECKING:
     from whichmodel.workflows.compare.result import Comparison
@@ -43,9 +43,9 @@ class ComparisonPlots:
 
     def comparison(self, models: Names = None, *, ax: Axes | None = None) -> Figure:
         """Each model's gap to the best held-out score, with the paired error and the model's own."""
-        ranking = self._analysis.by_prediction
-        names = self._analysis.chosen(models, MOST_RANKED, ranking.behind, "held-out score", ranking)
-        squared = ranking.basis == "cv_mse"
+        decision = self._analysis.by_prediction
+        names = self._analysis.chosen(models, MOST_RANKED, decision.behind, "held-out score", decision)
+        squared = self._analysis.predictive_basis == "cv_mse"
         table = self._result.table.loc[names, ["mse_diff" if squared else "elpd_diff", "dse", "se"]]
         return standings.gaps(table, self._result.verdict.recommended, squared, ax)
 
@@ -53,12 +53,12 @@ class ComparisonPlots:
         """Each model's posterior probability, under the goal identify."""
         if self._result.goal != "identify":
             raise InputError("Models have probabilities only under goal='identify'.")
-        names = self._analysis.chosen(models, MOST_RANKED, self._analysis.ranking.behind, "probability")
+        names = self._analysis.chosen(models, MOST_RANKED, self._analysis.decision.behind, "probability")
         return standings.probabilities(self._result.table.loc[names, "probability"], ax)
 
     def sensitivity(self, models: Names = None, *, ax: Axes | None = None) -> Figure:
         """The rivals' Bayes factors against the most probable model, as the priors narrow and widen."""
-        evidence, best = self._result.sensitivity, self._result.verdict.best
+        evidence, best = self._result.sensitivity, self._analysis.decision.best
         if best not in evidence.index or min(evidence.shape) < 2:
             raise InputError("This figure needs goal='identify', and two models whose priors can be widened.")
         factors = (evidence - evidence.loc[best]).drop(index=best)
@@ -76,13 +76,13 @@ class ComparisonPlots:
 
     def criteria(self, *, ax: Axes | None = None) -> Figure:
         """AIC, BIC and elpd along a sweep, each as the gap to its own best on the scale of deviance."""
-        (steps, table), basis = self._sweep(), self._analysis.by_prediction.basis
+        (steps, table), basis = self._sweep(), self._analysis.predictive_basis
         elpd = table[COLUMNS["loo" if basis == "loo" else "cv"]]
         scores = pd.DataFrame({"AIC": table["aic"], "BIC": table["bic"], "−2 elpd": -2 * elpd})
         return sweeps.criteria(steps, scores - scores.min(), self._result.verdict.recommended, ax)
 
     def _sweep(self) -> tuple[pd.Series, pd.DataFrame]:
-        table, chosen = self._result.table, self._result.verdict.recommended
+        table, chosen = self._result.table, self._analysis.decision.leader
         steps = find_sweep(self._evaluation, chosen)
         if steps is None and (steps := by_size(self._evaluation, table, chosen)) is None:
             raise InputError(
@@ -128,10 +128,10 @@ class ComparisonPlots:
         ax: Axes | None = None,
     ) -> Figure:
         """Where `model` beats `rival`, row by row. `against` is a column, or a model for its own score."""
-        scores, ranking = self._result.pointwise, self._analysis.by_prediction
+        scores = self._result.pointwise
         model = self._analysis.one(model, scores.columns, "held-out score")
         rival = self._analysis.one(rival or self._analysis.rival_of(model), scores.columns, "held-out score")
-        squared, table = ranking.basis == "cv_mse", curves.with_curves(self._evaluation)[1]
+        squared, table = self._analysis.predictive_basis == "cv_mse", curves.with_curves(self._evaluation)[1]
         gain = (scores[model] - scores[rival]).to_numpy() * (-1 if squared else 1)
         if against is None:
             along = self._positions()

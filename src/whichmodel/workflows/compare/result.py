@@ -14,18 +14,16 @@ from whichmodel.core.arrays import Floats, Names
 from whichmodel.core.errors import InputError
 from whichmodel.core.findings import Finding
 from whichmodel.core.fits import PredictsNewRows, can
+from whichmodel.core.verdict import Verdict
 from whichmodel.core.wording import listed
-from whichmodel.decide.conclusion import conclude
-from whichmodel.decide.decision import Decision
-from whichmodel.decide.schemes import weights_by
-from whichmodel.present.comparison import summarise
+from whichmodel.present.comparison import summarise, verdict_text
 from whichmodel.present.report import Panel
 from whichmodel.present.summary import Summary, Table
 from whichmodel.tables.read import as_table
 from whichmodel.workflows.compare import details
 from whichmodel.workflows.compare.analysis import Analysis
-from whichmodel.workflows.compare.checking import Checker, ModelCheck
-from whichmodel.workflows.evaluation import Evaluation
+from whichmodel.workflows.compare.checking import ModelCheck
+from whichmodel.workflows.compare.weights import DEFAULT, weights_by
 from whichmodel.workflows.result import Result
 
 if TYPE_CHECKING:
@@ -41,23 +39,15 @@ class Comparison(Result):
     `fits` holds each fitted model by name, `basis` says what was ranked, and `n` counts the rows used.
     """
 
-    def __init__(
-        self,
-        evaluation: Evaluation,
-        decision: Decision,
-        findings: Sequence[Finding],
-        seed: int,
-        inputs: Sequence[Path],
-    ) -> None:
-        self._evaluation, self._decision, self._seed, self.inputs = evaluation, decision, seed, inputs
-        checker = Checker(evaluation, seed)
-        misfits, remarks = checker.run_routine(decision.ranking)
-        self._conclusion = conclusion = conclude(decision, list(evaluation.candidates), remarks)
-        self._analysis = Analysis(evaluation, decision, conclusion, checker, seed)
-        self.fits, self.n = evaluation.fits, len(evaluation.target)
-        self.goal, self.basis = decision.goal, conclusion.ranking.basis
-        self.table, self.verdict = conclusion.table, conclusion.verdict
-        self.findings = [*findings, *evaluation.findings, *conclusion.findings, *misfits]
+    def __init__(self, analysis: Analysis, findings: Sequence[Finding], inputs: Sequence[Path]) -> None:
+        self._analysis, self._board, self._evaluation = analysis, analysis.board, analysis.evaluation
+        self._seed, self.findings, self.inputs = analysis.seed, findings, inputs
+        self.fits, self.n = self._evaluation.fits, len(self._evaluation.target)
+        self.goal, self.basis, self.table = self._board.goal, self._board.basis, analysis.case.table
+        decision = analysis.decision
+        self.verdict = Verdict(
+            decision.recommended, decision.best, decision.contenders, verdict_text(analysis.case)
+        )
 
     @property
     def plot(self) -> "ComparisonPlots":
@@ -95,15 +85,16 @@ class Comparison(Result):
 
         able = held_out_predictions(self._evaluation)
         names = self._analysis.chosen(models, MOST_MODELS, able, "held-out predictions")
-        scorecard = score_held_out(self._evaluation, [name for name in able if name in names], metric)
+        scorecard = score_held_out(self._board, [name for name in able if name in names], metric)
         scorecard.inputs = self.inputs
         return scorecard
 
     @cached_property
     def pointwise(self) -> pd.DataFrame:
         """Rows × models of the held-out score that was compared: log score, or squared error on `cv_mse`."""
-        basis = self._analysis.by_prediction.basis
-        return pd.DataFrame(self._decision.pointwise(basis), self._evaluation.target.rows)
+        return pd.DataFrame(
+            self._board.pointwise(self._analysis.predictive_basis), self._evaluation.target.rows
+        )
 
     @cached_property
     def pareto_k(self) -> pd.DataFrame:
@@ -122,12 +113,12 @@ class Comparison(Result):
         frame = pd.DataFrame.from_dict({name: row for name, row in by_width.items() if row}, orient="index")
         return frame.sort_index(axis=1).rename_axis(index="name", columns="width")
 
-    def weights(self, method: str = "stacking") -> pd.Series:
-        """By "stacking", "pseudo-bma", "pseudo-bma+" (bootstrapped), "akaike" or "probability"."""
-        found = weights_by(method, self._decision, np.random.default_rng(self._seed))
-        return pd.Series(found, name=method).reindex(self.table.index)
+    def weights(self, method: str = DEFAULT) -> pd.Series:
+        """The `weight` column; "stacking", "pseudo-bma", "pseudo-bma+", "akaike" or "probability"."""
+        found = weights_by(method, self._board, np.random.default_rng(self._seed))
+        return pd.Series(found, name=method, dtype=float).reindex(self.table.index)
 
-    def predict(self, data: Any, weights: Weights = "stacking", level: float = 0.95) -> pd.DataFrame:
+    def predict(self, data: Any, weights: Weights = DEFAULT, level: float = 0.95) -> pd.DataFrame:
         """The averaged prediction of new rows, on the response's original scale.
 
         `weights` is a method of `weights`, or your own by name. The columns are the `mean` with its interval
@@ -135,7 +126,7 @@ class Comparison(Result):
         """
         return prediction.predict(self._mixture(weights), as_table(data), level, self._seed)
 
-    def predict_draws(self, data: Any, weights: Weights = "stacking") -> Floats:
+    def predict_draws(self, data: Any, weights: Weights = DEFAULT) -> Floats:
         """Draws × rows of new responses from the mixture, shuffled so that any subset is a sample of it."""
         rng = np.random.default_rng(self._seed)
         return rng.permutation(prediction.mixture_draws(self._mixture(weights), as_table(data), rng)[1])
@@ -144,6 +135,11 @@ class Comparison(Result):
         given = (
             self.weights(weights).dropna() if isinstance(weights, str) else pd.Series(weights, dtype=float)
         )
+        if isinstance(weights, str) and given.empty:
+            raise InputError(
+                "There is no default average here: see the verdict and the findings. "
+                'To predict all the same, give your own weights, or weights="stacking".'
+            )
         if unknown := [name for name in given.index if name not in self.fits]:
             raise InputError(
                 f"There is no fitted model {unknown[0]!r}. Give weights by name: {listed(self.fits)}."
@@ -159,9 +155,7 @@ class Comparison(Result):
 
     def summary(self) -> Summary:
         kinds = {name: fit.kind for name, fit in self.fits.items()}
-        return summarise(
-            self._conclusion, self._decision, self._evaluation.target, kinds, self.findings, self.sensitivity
-        )
+        return summarise(self._analysis.case, self._evaluation.target, kinds, self.findings, self.sensitivity)
 
     def to_dict(self) -> dict[str, Any]:
         folds, widths = self._evaluation.folds, self.sensitivity
@@ -171,7 +165,7 @@ class Comparison(Result):
             "basis": self.basis,
             "predicts": folds.predicts,
             "held_out": folds.description,
-            "n_scored": self._conclusion.rows_scored,
+            "n_scored": self._board.by_prediction and self._board.by_prediction.rows,
             "kinds": {name: fit.kind for name, fit in self.fits.items()},
             "verdict": self.verdict,
             "findings": self.findings,

@@ -62,11 +62,10 @@ def stability(
     check_count("repeats", repeats, 2, MOST_REPEATS)
     if cv is not None:
         check_count("The number of folds", cv, 2, MOST_FOLDS)
-    workers, candidates = Workers(jobs, scheduler), gather(models, family, priors)
+    workers, given = Workers(jobs, scheduler), None if data is None else as_table(data)
+    candidates = gather(models, family, priors, given)
     chooser = Chooser(candidates, criteria)
-    table, holdout, findings = common_rows(
-        candidates, None if data is None else as_table(data), cv=cv, group=group, time=time
-    )
+    table, holdout, findings = common_rows(candidates, given, cv=cv, group=group, time=time)
     bound = evaluate(candidates, table, holdout, [], seed)
     _require_refits(bound)
     bound = evaluate(divisible(bound), table, holdout, [], seed)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from whichmodel.core.arrays import Floats
 from whichmodel.decide.outlook import Outlook, outlook
-from whichmodel.decide.paired import mean_with_error
+from whichmodel.decide.units import Units
 from whichmodel.workflows.choosing import LOG_SCORE
 from whichmodel.workflows.stability.refits import SHARES, OuterFold, Plan
 
@@ -41,7 +41,7 @@ class Outer:
                 extra = nested - apparent
             scored = ~np.isnan(extra)
             means = [errors[scored].mean() if scored.any() else np.nan for errors in (apparent, nested)]
-            rows[criterion] = winner, *means, *mean_with_error(extra, self._folds)
+            rows[criterion] = winner, *means, *Units.of(self._folds).mean_with_error(extra)
         columns = ["winner", "apparent", "nested", "optimism", "se"]
         return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("criterion")
 
@@ -66,7 +66,7 @@ class Outer:
                 else self._extrapolated(model)
                 for model, name in enumerate(self._names)
             }
-        return outlook(winner, limits, self._folds)
+        return outlook(winner, limits, Units.of(self._folds))
 
     def _corrected(self, model: int, parameters: float) -> Floats:
         """Each row's error with unlimited data: the training error, less the flattery of fitting to it."""

@@ -47,7 +47,7 @@ class Stability(Result):
         self.criteria, notes = tally.common_criteria(plan.chooser, [winners, *samples])
         picks = {name: winners.picks[name] for name in self.criteria if name in winners.picks}
         if not picks:
-            raise InputError("None of these criteria can score any candidate. Add cv or verdict.")
+            raise InputError("None of these criteria can choose a candidate. Add cv.")
         self._criterion = "verdict" if "verdict" in picks else next(iter(picks))
         self.n, self.winner = len(plan.whole.target), picks[self._criterion]
         self.measure = "log_loss" if plan.chooser.cv is LOG_SCORE else "mse"

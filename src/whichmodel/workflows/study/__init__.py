@@ -12,6 +12,7 @@ import pandas as pd
 from whichmodel.adapters.posterior import Posterior
 from whichmodel.core.errors import InputError
 from whichmodel.core.wording import suggestion
+from whichmodel.tables.read import as_table
 from whichmodel.workflows.candidates import gather
 from whichmodel.workflows.choosing import Chooser, as_formula, check_count, refuse_fixed
 from whichmodel.workflows.compare import check_seed
@@ -65,13 +66,14 @@ def study(
     check_seed(seed)
     check_count("replicates", replicates, 2, MOST_REPLICATES)
     workers = Workers(jobs, scheduler)
-    candidates = {name: as_formula(model) for name, model in gather(models, family, priors).items()}
+    table = None if data is None else as_table(data)
+    candidates = {name: as_formula(model) for name, model in gather(models, family, priors, table).items()}
     refuse_fixed([name for name, model in candidates.items() if isinstance(model, Posterior)])
     chooser = Chooser(candidates, criteria)
     if truth is not None and truth not in candidates:
         raise InputError(f"The truth {truth!r} is not a candidate. {suggestion(str(truth), candidates)}")
     checked = None if sizes is None else _sizes(sizes)
-    simulator = as_simulator(simulate, data, candidates, seed)
+    simulator = as_simulator(simulate, table, candidates, seed)
     checked = checked or [simulator.rows if isinstance(simulator, FittedTruth) else 100]
     if cv is not None:
         check_count("The number of folds", cv, 2, checked[0])

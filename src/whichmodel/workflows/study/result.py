@@ -140,7 +140,8 @@ class Study(Result):
         scores = self._fresh_scores(n)
         samples = [self._samples[n][replicate] for replicate in scores.index]
         lost = scores.rsub(scores.max(axis=1), axis=0).to_dict("records")
-        covered = [best in s.contenders for best, s in zip(scores.idxmax(axis=1), samples, strict=True)]
+        judged = zip(scores.idxmax(axis=1), samples, strict=True)
+        covered = [best in sample.contenders for best, sample in judged if sample.contenders]
         for criterion in self.criteria:
             losses = pd.Series(
                 [

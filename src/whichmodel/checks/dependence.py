@@ -1,0 +1,178 @@
+"""Are the rows independent? Look for groups, an order in time and copies, at one rate of false alarms."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from whichmodel.checks import correlation
+from whichmodel.checks.clues import FEWEST_GROUPS, MOST_COLUMNS, Clue, clues, telling_columns
+from whichmodel.checks.copies import copied_rows
+from whichmodel.checks.correlation import Resemblance, Residuals
+from whichmodel.core.arrays import Bools, Floats, Ints
+
+# Shared among all the tests. It is half of the 5% that is promised, since the tests are approximate.
+_FALSE_ALARMS = 0.025
+# Many rows make any correlation significant. Under these, an error of a mean hardly changes.
+_LEAST_IN_GROUPS, _LEAST_IN_ORDER = 0.02, 0.1
+# A column of few levels is more often a predictor that was left out, so it needs this over their number.
+_LEAST_TIMES_GROUPS = 0.5
+_FEWEST_IN_ORDER = 20
+_CURVE_DEGREE = 4
+# Rows are sorted by a response that turns back under this share as often as a shuffled one would.
+_SORTED = 0.1
+
+Kind = Literal["copies", "group", "time", "order"]
+_CAUSES = get_args(Kind)
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    """`units` number what should be left out whole: distinct rows, groups, times or the rows in order."""
+
+    kind: Kind
+    column: str | None
+    units: Ints
+    resemblance: Resemblance
+
+    @property
+    def count(self) -> int:
+        return int(self.units.max()) + 1
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The whole `table` on the rows compared, their response `y`, and the columns that the models read."""
+
+    table: pd.DataFrame
+    y: Floats
+    responses: Collection[str]
+    predictors: Sequence[str]
+
+
+def dependences(
+    rows: Rows, residuals: Residuals, straight: Callable[[], Residuals | None], opaque: bool = False
+) -> list[Dependence]:
+    """The likeliest cause, and any that remains beside it.
+
+    A flexible model can learn each group by heart, and its own residuals then hide them. Where it may have,
+    as an `opaque` one always may, the residuals of a `straight` line in its predictors are tested too.
+    """
+    columns = telling_columns(rows.table, rows.responses)
+    found = list(clues(rows.table, columns, rows.predictors))
+    tests = [test for clue in found for test in _tests(clue, residuals, rows.y)]
+    hidden = [clue for clue in found if opaque or _is_memorised(clue, rows, residuals)]
+    if rigid := straight() if hidden else None:
+        tests += [test for clue in hidden for test in _tests(clue, rigid, rows.y)]
+    tests += _of_row_order(rows, found, residuals.values)
+    if copies := copied_rows(rows.table, columns, rows.predictors, rows.y, residuals.values):
+        tests.append(Dependence("copies", None, *copies))
+    needed = -ndtri(_FALSE_ALARMS / max(len(tests), 1))
+    hits = [test for test in tests if test.resemblance.z > needed]
+    if not hits:
+        return []
+    first = _likeliest(hits, {clue.column for clue in found if clue.names_groups})
+    if first.kind != "group":
+        return [first]
+    # Subjects may be crossed with items or with years. Mere echoes of the first cause go with its means.
+    rest = Residuals.of(correlation.centred_within((rigid or residuals).values, first.units))
+    others = {hit.column for hit in hits} - {first.column}
+    retests = [test for clue in found if clue.column in others for test in _tests(clue, rest, rows.y)]
+    remaining = [test for test in retests if test.resemblance.z > needed]
+    return [first, *sorted(remaining, key=lambda hit: -hit.resemblance.z)[:1]]
+
+
+def _likeliest(hits: Sequence[Dependence], labels: Collection[str]) -> Dependence:
+    """Copies make every column look like a group, and groups that lie together make the order look like time.
+
+    Of the groups, a column of `labels` is a better name than a measurement that each group happens to share.
+    """
+    first = min(hits, key=lambda hit: (_CAUSES.index(hit.kind), -hit.resemblance.z))
+    groups = sorted((hit for hit in hits if hit.kind == "group"), key=lambda hit: -hit.resemblance.z)
+    named = [hit for hit in groups if hit.column in labels]
+    if first.kind == "copies":
+        return next((hit for hit in named if hit.count == first.count), first)
+    as_close = 0.9 * first.resemblance.correlation
+    return next((hit for hit in named if hit.resemblance.correlation >= as_close), first)
+
+
+def _is_memorised(clue: Clue, rows: Rows, residuals: Residuals) -> bool:
+    """Whether a curve in a number that tells the groups apart has a parameter for every other group."""
+    groups = _with_gaps_filled(clue)
+    count = int(groups.max()) + 1
+    if clue.kind not in ("label", "number") or count > 2 * residuals.directions.shape[1]:
+        return False
+    amounts = (rows.table[name] for name in rows.predictors if name != clue.column)
+    telling = (x for x in amounts if x.dtype.kind in "iuf" and x.nunique() > count / 2)
+    return residuals.spent_on(groups) >= max(count / 2, _CURVE_DEGREE) and any(
+        x.groupby(groups).nunique().max() == 1 for x in telling
+    )
+
+
+def _tests(clue: Clue, residuals: Residuals, y: Floats) -> Iterator[Dependence]:
+    if clue.kind == "amount":
+        return
+    known = (clue.codes >= 0) & ~np.isnan(residuals.values)
+    codes = clue.codes[known]
+    sizes = np.bincount(codes)
+    if (levels := int(np.count_nonzero(sizes))) < FEWEST_GROUPS:
+        return
+    kind: Kind = "group" if clue.kind in ("label", "number") else "time"
+    if np.count_nonzero(sizes > 1) >= FEWEST_GROUPS:
+        # A number may be a predictor that was left out, and no label at all.
+        adjusted = residuals.take(known)
+        if not clue.names_groups:
+            adjusted = adjusted.without_curve(codes.astype(float), min(_CURVE_DEGREE, levels // 3))
+        least = max(_LEAST_IN_GROUPS, _LEAST_TIMES_GROUPS / levels)
+        found = _if_at_least(least, correlation.within_groups(adjusted, codes))
+        yield Dependence(kind, clue.column, _with_gaps_filled(clue), found)
+    if kind == "time":
+        series, response = (
+            correlation.group_means(v[known], codes)[sizes > 0] for v in (residuals.values, y)
+        )
+        if len(series) >= _FEWEST_IN_ORDER and not (
+            clue.kind == "counter" and _is_sorted(response, np.ones(len(response) - 1, bool))
+        ):
+            found = _if_at_least(_LEAST_IN_ORDER, correlation.along_order(series))
+            yield Dependence(kind, clue.column, _with_gaps_filled(clue), found)
+
+
+def _of_row_order(rows: Rows, found: Sequence[Clue], residuals: Floats) -> Iterator[Dependence]:
+    known, y = ~np.isnan(residuals), rows.y
+    # A table that is sorted by a category has a step wherever that changes, which is no streak.
+    in_one_block, blocks = np.ones(len(y) - 1, bool), np.zeros(len(y), np.intp)
+    for clue in found:
+        if (changes := np.diff(clue.codes) != 0).mean() < 1 / 3:
+            in_one_block &= ~changes
+            if clue.codes.max() + 1 < FEWEST_GROUPS:
+                blocks[1:] += changes.cumsum()
+    if known.sum() < _FEWEST_IN_ORDER or _is_sorted(y, in_one_block):
+        return
+    series = correlation.centred_within(residuals, blocks)[known]
+    for x in (rows.table[name] for name in rows.predictors[:MOST_COLUMNS]):
+        if x.dtype.kind in "iuf" and (x.is_monotonic_increasing or x.is_monotonic_decreasing):
+            series = Residuals.of(series).without_curve(x.to_numpy(float)[known], _CURVE_DEGREE).values
+            break
+    resemblance = _if_at_least(_LEAST_IN_ORDER, correlation.along_order(series))
+    yield Dependence("order", None, np.arange(len(y)), resemblance)
+
+
+def _is_sorted(y: Floats, counted: Bools) -> bool:
+    """Whether the rows were put in order by their response, going by the `counted` steps between them."""
+    steps = np.diff(y)[counted]
+    shares = np.bincount(pd.factorize(y)[0]) / len(y)
+    if_shuffled = len(steps) * (1 - shares @ shares) / 2
+    return bool(min((steps > 0).sum(), (steps < 0).sum()) <= _SORTED * if_shuffled)
+
+
+def _if_at_least(least: float, found: Resemblance) -> Resemblance:
+    return found if found.correlation >= least else Resemblance(found.correlation)
+
+
+def _with_gaps_filled(clue: Clue) -> Ints:
+    """A row with no time only ever trains, and one with no group is a group of its own."""
+    gaps = clue.codes < 0
+    return np.where(gaps, 0 if clue.kind == "time" else clue.codes.max() + gaps.cumsum(), clue.codes)

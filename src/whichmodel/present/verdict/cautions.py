@@ -1,0 +1,122 @@
+"""What must be said before the choice: a model that does not fit, and rows that are not independent."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from whichmodel.checks.dependence import Dependence
+from whichmodel.core.findings import Finding
+from whichmodel.core.wording import listed
+from whichmodel.decide.decision import Standing
+from whichmodel.present.verdict.case import Case
+from whichmodel.present.verdict.phrases import capital, in_elpd, named
+
+
+def misfit(case: Case) -> Iterator[str]:
+    if case.misfit is None:
+        return
+    leader = case.decision.leader
+    subject = f"The model {leader}" if case.alone else f"The leading model, {leader},"
+    yield f"{subject} fails the predictive checks: {case.misfit.shape}."
+    if cure := case.cure:
+        sample = f" on a sample of {cure.rows:,} rows" * (cure.rows < case.rows)
+        gain = f"gains {in_elpd(cure.gain)}{sample}"
+        outcome = f"mends that, and {gain}" if cure.passes else f"{gain}, though it fails them too"
+        yield f'The {cure.family} family {outcome}: pass family="{cure.family}" (--family {cure.family}).'
+    elif case.families_tried:
+        yield f"The {listed(case.families_tried, last='or')} family does not mend that."
+    if case.dependence and not cure:
+        yield "Dependent rows can make a model fail them, too."
+
+
+@dataclass(frozen=True)
+class _Words:
+    """Of one kind of dependence: what was seen, the two questions, the other test, and how to ask for it."""
+
+    seen: str
+    as_ranked: str
+    when_apart: str
+    test: str
+    option: str
+
+
+def _words(found: Dependence) -> _Words:
+    column, word = found.column, shlex.quote(found.column or "")
+    in_time = "a row between known ones", "the future", "predicting later rows from earlier ones"
+    match found.kind:
+        case "group":
+            return _Words(
+                f"those with the same {column} resemble each other",
+                f"more rows of a known {column}",
+                f"the rows of a new {column}",
+                f"leaving out all the rows of each {column} together",
+                f'pass group="{column}" (--group {word})',
+            )
+        case "time":
+            seen = f"those close in {column} resemble each other"
+            return _Words(seen, *in_time, f'pass time="{column}" (--time {word})')
+        case "order":
+            option = "number the rows in a column, and pass it as time (--time)"
+            return _Words("neighbours in the table resemble each other", *in_time, option)
+        case "copies":
+            return _Words(
+                f"many are copies, and only {found.count:,} of the {len(found.units):,} are distinct",
+                "a copy of a known row",
+                "a row that is really new",
+                "leaving out each row together with its copies",
+                "drop the copies, or number the distinct rows and pass that column as group (--group)",
+            )
+
+
+def question_as_ranked(found: Dependence) -> str:
+    return _words(found).as_ranked
+
+
+def dependence(case: Case) -> Iterator[str]:
+    if case.dependence is None:
+        return
+    words, rerun, leader = _words(case.dependence), case.rerun, case.decision.leader
+    yield f"The rows are not independent: {words.seen}."
+    if case.by_evidence:
+        yield "Bayes factors take them to be, and so overstate the evidence."
+    elif case.alone:
+        yield f"Its score is for {words.as_ranked}. To score {words.when_apart}, {words.option}."
+    elif rerun is None or rerun.recommended is None:
+        yield f"These scores are for {words.as_ranked}, and could not be had for {words.when_apart}."
+    elif case.choice_changes:
+        if leader == rerun.best:
+            reason = "it is simpler, and does about as well there"
+        elif leader in rerun.behind:
+            reason = f"there {leader} is {case.gap(leader, rerun)} behind the best"
+        else:
+            reason = f"there {leader} has no score"
+        yield f"That changes the choice. To predict {words.when_apart}, use {rerun.recommended}: {reason}."
+        yield f"For that comparison, {words.option}."
+    else:
+        spared = [name for name in case.decision.named(Standing.RULED_OUT) if name in rerun.contenders]
+        but = f", but no longer rules out {named(spared, 'or')}" if spared else ""
+        yield f"{capital(words.test)} gives the same choice{but}."
+        yield f"For scores and errors that allow for it, {words.option}."
+
+
+def dependence_finding(found: Dependence, by_evidence: bool) -> Finding:
+    words, correlation = _words(found), found.resemblance.correlation
+    evidence = {
+        "group": f"Residuals have a correlation of {correlation:.2f} within the {found.count:,} values of "
+        f"{found.column}",
+        "time": f"Residuals that are close in {found.column} have a correlation of {correlation:.2f}",
+        "order": f"The residuals of neighbouring rows have a correlation of {correlation:.2f}",
+        "copies": f"{len(found.units) - found.count:,} rows repeat another, far more than chance would give",
+    }[found.kind]
+    remedy = f"To predict {words.when_apart}, {words.option}."
+    if found.kind == "group" and by_evidence:
+        remedy = f"Give every candidate the term (1|{found.column}), in Bambi, or use the goal predict."
+    elif found.kind == "group":
+        remedy += " If no new one will occur, try it as a predictor."
+    return Finding(
+        "dependent_rows",
+        f"{evidence}, so the errors here are too small, and flexible models look too good.",
+        "warning",
+        numbers={"correlation": correlation, "units": found.count},
+        remedy=remedy,
+    )

@@ -1,0 +1,56 @@
+"""The verdict of `score`."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from whichmodel.core.wording import listed
+from whichmodel.decide.decision import Decision
+from whichmodel.metrics.catalogue import Metric
+from whichmodel.present.cells import written
+from whichmodel.present.verdict import standings
+from whichmodel.present.verdict.phrases import in_metric, named
+
+
+def sentences(
+    decision: Decision | None,
+    metric: Metric,
+    table: pd.DataFrame,
+    ranked: pd.DataFrame,
+    other_leaders: Mapping[str, str],
+    unbeaten_constant: str,
+) -> Iterator[str]:
+    """`ranked` holds each model's `diff` from the best and its `se`, in the metric's own units.
+
+    `other_leaders` are, by title, the metrics that rule the choice out, with their own choices.
+    `unbeaten_constant` is a guess that does as well as the best model, or empty.
+    """
+    if decision is None:
+        yield f"There is no verdict, because no model has a value for {metric.title}."
+        return
+
+    def gap(name: str) -> str:
+        return in_metric(ranked.loc[name, "diff"], ranked.loc[name, "se"], metric.title)
+
+    best, model, alone = decision.best, decision.leader, len(ranked) - len(decision.twins) == 1
+    if unbeaten_constant:
+        subject = f"The model {best} does no" if len(ranked) == 1 else "No model does"
+        yield f"{subject} better than always guessing {unbeaten_constant}."
+    value, low, high = written(table.loc[model, [metric.key + end for end in ("", "_low", "_high")]])
+    figure = f"{value} (95% interval {low} to {high})"
+    opening = "If it must be one of these, use" if unbeaten_constant else "Use"
+    extreme = f"{'lowest' if metric.is_loss else 'highest'} {metric.title}"
+    if alone:
+        yield f"The {metric.title} of {model} is {figure}."
+    elif model == best:
+        yield f"{opening} {model}: it has the {extreme}, {figure}."
+    else:
+        yield f"{opening} {model}: it is simpler than the top scorer, {best}, and only {gap(model)} behind."
+        yield f"Its {metric.title} is {figure}."
+    yield from standings.twins(decision, "score the same in every row")
+    yield from standings.rivals(decision, gap)
+    if len(unranked := table.index.difference(ranked.index, sort=False)):
+        yield f"With no {metric.title}, {named(list(unranked))} cannot be ranked."
+    for leader in dict.fromkeys(other_leaders.values()):
+        titles = [title for title, name in other_leaders.items() if name == leader]
+        yield f"On {listed(titles)}, though, {leader} is clearly better."

@@ -1,0 +1,72 @@
+"""Would another family mend a model that fails its checks?"""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from whichmodel.checks.predictive import check
+from whichmodel.core.errors import InputError
+from whichmodel.criteria.holdout import Holdout
+from whichmodel.decide.decision import SMALL_GAP
+from whichmodel.decide.paired import difference
+from whichmodel.decide.units import Units
+from whichmodel.present.verdict.case import Cure
+from whichmodel.regression.fit import RegressionFit
+from whichmodel.regression.model import Model
+from whichmodel.regression.suitable import suitable_families
+from whichmodel.workflows.evaluation import Evaluation, evaluate
+
+# A misfit that so many rows do not show is not worth a wait.
+MOST_ROWS = 5000
+_DRAWS = 1000
+
+
+def other_families(evaluation: Evaluation, name: str) -> list[str]:
+    """Those that suit a built-in model's response, less any that its formula was compared in."""
+    if not isinstance(fit := evaluation.fits[name], RegressionFit):
+        return []
+    fits = [other for other in evaluation.fits.values() if isinstance(other, RegressionFit)]
+    compared = {other.kind for other in fits if other.formula.text == fit.formula.text}
+    return [family for family in suitable_families(fit.formula.response(fit.table)) if family not in compared]
+
+
+def find_cure(evaluation: Evaluation, name: str, families: list[str], seed: int) -> Cure | None:
+    """The best family that passes the checks, or else the best that clearly gains."""
+    fit, given = evaluation.fits[name], evaluation.candidates[name]
+    original = (
+        replace(given, family=fit.kind) if isinstance(given, Model) else Model(fit.formula.text, fit.kind)
+    )
+    candidates = {"": original} | {
+        family: Model(original.formula, family, draws=_DRAWS) for family in families
+    }
+    table = fit.table.iloc[evaluation.orders.get(name, slice(None))]
+    try:
+        rows, holdout = _some_rows(table, evaluation.holdout, seed)
+        trial = evaluate(candidates, rows, holdout, ["log_score"], seed)
+    except InputError:
+        return None
+    scores = {each: found.scores["cv"].values for each, found in trial.assessments.items() if found.scores}
+    if "" not in scores:
+        return None
+    tested = ~np.isnan(scores[""])
+    units = Units.of(trial.folds).take(tested)
+    sums = dict(zip(scores, units.sums(np.array(list(scores.values()))[:, tested]), strict=True))
+    gains = {family: difference(sums[family], sums[""], units) for family in families if family in sums}
+    failing = []
+    for family in sorted((f for f in gains if gains[f].total > 0), key=lambda f: -gains[f].total):
+        with suppress(InputError):  # It cannot be sampled.
+            cure = Cure(family, gains[family], not check(trial.fits[family], seed).failed, len(rows))
+            if cure.passes:
+                return cure
+            failing.append(cure)
+    return next((cure for cure in failing if cure.gain.total >= max(SMALL_GAP, 2 * cure.gain.se)), None)
+
+
+def _some_rows(table: pd.DataFrame, holdout: Holdout, seed: int) -> tuple[pd.DataFrame, Holdout]:
+    if len(table) <= MOST_ROWS:
+        return table, holdout
+    rows = np.sort(np.random.default_rng([seed, *b"cure"]).choice(len(table), MOST_ROWS, replace=False))
+    group, time = (None if guide is None else guide.iloc[rows] for guide in (holdout.group, holdout.time))
+    return table.iloc[rows], Holdout(group=group, time=time)

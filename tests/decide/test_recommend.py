@@ -94,3 +94,11 @@ def test_the_best_of_many_is_trusted_only_with_a_real_lead(effect, recommended):
     verdict = wm.compare(models, table.assign(y=effect * table.x0 + rng.normal(size=100))).verdict
     assert verdict.recommended == recommended
     assert ("what chance would give" in verdict.text) == (effect == 0)
+
+
+def test_a_second_spelling_adds_no_probability():
+    table, models = regression(), ["y ~ x", "y ~ x + z"]
+    once, twice = (
+        wm.compare(m, table, goal="identify").table["probability"] for m in (models, [*models, "y ~ z + x"])
+    )
+    assert twice.tolist() == pytest.approx([once.iloc[0], once.iloc[1] / 2, once.iloc[1] / 2])

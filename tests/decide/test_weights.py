@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from whichmodel.core.errors import InputError, Undefined
+from whichmodel.core.errors import Undefined
 from whichmodel.decide.weights import akaike, posterior_probabilities, pseudo_bma, pseudo_bma_bootstrap
 from whichmodel.numerics.stacking import stack
 
@@ -88,7 +88,7 @@ def test_no_finite_score_gives_no_weights():
 def test_closed_forms():
     assert akaike([1000, 1004]) == pytest.approx([expit(2), expit(-2)])
     assert pseudo_bma(np.array([[-1, -2], [-3, -2.5]])) == pytest.approx([expit(0.5), expit(-0.5)])
-    assert posterior_probabilities(np.log([6, 1, 5]) - 5000, [1, 4, 0]) == pytest.approx([0.6, 0.4, 0])
+    assert posterior_probabilities(np.log([6, 4]) - 5000) == pytest.approx([0.6, 0.4])
 
 
 def test_the_bootstrap_of_two_units_has_a_closed_form():
@@ -114,9 +114,3 @@ def test_the_bootstrap_needs_only_a_few_copies_of_its_input():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10 * scores.nbytes
-
-
-@pytest.mark.parametrize("odds", [[1], [1, -1], [0, 0], [1, np.nan], [1, np.inf]])
-def test_bad_prior_odds_are_refused(odds):
-    with pytest.raises(InputError, match="odds"):
-        posterior_probabilities([-1, -2], odds)

@@ -95,3 +95,8 @@ def test_so_it_does_beside_a_model_of_counts():
 def test_rounding_hides_no_floor_and_no_heavy_tail(record):
     table = pd.DataFrame({"y": record(np.random.default_rng(0).normal(size=500))})
     assert "misfit" in codes(wm.compare("y ~ 1", table))
+
+
+def test_a_model_with_a_family_of_its_own_is_told_what_to_add():
+    text = wm.compare(wm.Model("y ~ x", "poisson"), regression("negbinomial", 300)).verdict.text
+    assert "add wm.Model('y ~ x', 'negbinomial')" in text

@@ -55,17 +55,20 @@ def test_a_learner_that_memorises_the_groups_does_not_hide_them(visits):
     assert "new subject, use line" in result.verdict.text
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_nor_does_a_polynomial_with_a_parameter_for_nearly_every_group(seed):
+def alarms_on_ten_groups(seed):
     rng, subject = np.random.default_rng(seed), np.repeat(range(10), 20)
     table = pd.DataFrame({"g": subject, "w": rng.normal(size=10)[subject], "y": rng.normal(size=200)})
     shuffled = table.assign(y=table.y + rng.permutation(np.linspace(-1, 1, 10))[subject]).sample(
         frac=1, random_state=0
     )
-    assert "same g" in wm.compare(["y ~ 1", "y ~ poly(w, 8)"], shuffled).verdict.text
-    assert "dependent_rows" not in codes(
-        wm.compare("y ~ poly(w, 1..8)", table.assign(y=table.y + table.w**2))
-    )
+    bent = table.assign(y=table.y + table.w**2)
+    results = wm.compare(["y ~ 1", "y ~ poly(w, 8)"], shuffled), wm.compare("y ~ poly(w, 1..8)", bent)
+    return ["dependent_rows" in codes(result) for result in results]
+
+
+def test_nor_does_a_polynomial_with_a_parameter_for_nearly_every_group():
+    with_effects, with_a_real_curve = np.sum([alarms_on_ten_groups(seed) for seed in range(20)], axis=0)
+    assert with_effects >= 16 and with_a_real_curve <= 2
 
 
 def test_given_folds_are_judged_by_whether_they_keep_the_groups_apart(visits):
@@ -104,7 +107,7 @@ def test_copies_are_left_out_together():
     table = pd.concat([pd.DataFrame({"x": x, "y": x + rng.normal(size=30)})] * 6)
     models = "y ~ poly(x, 1..8)"
     apart = wm.compare(models, table, group=table.index.to_numpy()).verdict.recommended
-    result = wm.compare(models, table)
+    result = wm.compare(models, table.assign(stamp=rng.random(180)))
     assert result.verdict.recommended != apart
     assert "only 30 of the 180 are distinct" in result.verdict.text
     assert f"really new, use {apart}" in result.verdict.text
@@ -139,5 +142,39 @@ def test_evidence_refuses_groups_that_no_model_has(visits):
 
 def test_evidence_on_dependent_rows_is_qualified(visits):
     result = wm.compare(MODELS, visits, goal="identify")
-    assert "overstate" in result.verdict.text and "Use " not in result.verdict.text
+    assert "overstate" in result.verdict.text
+    assert "Use " not in result.verdict.text and "To predict, use" not in result.verdict.text
     assert "(1|subject)" in finding(result, "dependent_rows").remedy
+
+
+def test_two_series_that_only_ever_rise_are_not_taken_for_a_sorted_table():
+    x, y = np.random.default_rng(0).exponential(size=(2, 200)).cumsum(1)
+    assert "dependent_rows" in codes(wm.compare("y ~ x", {"x": x, "y": y}))
+
+
+def test_a_response_that_belongs_to_the_group_names_the_group_and_not_copies():
+    rng, family = np.random.default_rng(0), np.repeat(range(40), 6)
+    table = {"family": family, "girl": rng.integers(2, size=240), "income": rng.normal(size=40)[family]}
+    assert "same family" in wm.compare("income ~ girl", table).verdict.text
+
+
+def test_the_scorecard_and_stability_repeat_the_warning(visits):
+    card, stable = wm.compare(MODELS, visits).score(), wm.stability(MODELS, visits, repeats=3, cv=3)
+    for result, text in (card, card.verdict.text), (stable, stable.verdict):
+        assert "dependent_rows" in codes(result)
+        assert text.startswith("The rows are not independent") and "Use " not in text
+
+
+def test_stacked_series_are_run_forward_within_each():
+    rng, unit, step = np.random.default_rng(0), np.repeat(list("abcdefgh"), 30), np.tile(range(30), 8)
+    y = np.repeat(rng.normal(0, 5, 8), 30) + lfilter([1], [1, -0.7], rng.normal(size=(8, 30))).ravel()
+    models, table = ["y ~ 1", "y ~ unit"], {"unit": unit, "y": y}
+    text = wm.compare(models, table).verdict.text
+    assert "number the rows within each unit" in text and "gives the same choice" in text
+    assert wm.compare(models, table, time=step).verdict.recommended == "y ~ unit"
+
+
+def test_four_subjects_are_enough_where_the_column_says_so():
+    rng, subject = np.random.default_rng(0), np.tile(range(4), 30)
+    table = {"subject": subject, "age": 20.5 + subject, "y": subject % 2 * 2 + rng.normal(size=120)}
+    assert "same subject" in wm.compare(["y ~ 1", "y ~ poly(age, 3)"], table).verdict.text

@@ -100,3 +100,14 @@ def test_labels_that_never_predict_a_rare_event_lose_to_useful_ones():
     assert card.table.loc["useful", "balanced_accuracy"] == pytest.approx(
         balanced_accuracy_score(truth, useful)
     )
+
+
+def test_an_idle_term_is_seldom_ruled_out_on_auc():
+    results = (wm.compare(["y ~ x", "y ~ x + z"], regression("bernoulli", 500, seed)) for seed in range(40))
+    assert sum(len(result.score(metric="auc").verdict.contenders) == 1 for result in results) <= 4
+
+
+def test_a_large_loss_on_a_few_rows_is_not_called_too_little_to_matter():
+    y, errors = np.arange(12) * 1.1, np.resize([1, -0.9, 1.1], 12)
+    verdict = wm.score(y, {"a": y + errors, "b": y + 1.27 * errors}).verdict
+    assert "too little" not in verdict.text and "b trails" in verdict.text

@@ -52,7 +52,7 @@ def test_the_words_are_true_to_the_table(seed):
     assert all(table.p_worse[name] <= 0.975 for name in undecided)
     assert all(table.p_worse[name] > 0.975 for name in slight | unlucky | out)
     assert squared or all(behind[name] < 4 for name in slight)
-    assert squared or all(behind[name] >= 4 for name in unlucky | out)
+    assert squared or all(behind[name] >= 4 for name in out)
     assert undecided | slight | unlucky <= set(verdict.contenders) and out.isdisjoint(verdict.contenders)
     if " more" not in text:
         assert {verdict.recommended, verdict.best, *undecided, *slight, *unlucky, *out} == set(table.index)

@@ -16,7 +16,7 @@ from whichmodel.tables.columns import times
 from whichmodel.tables.conventions import conventions_of
 
 # With fewer levels, a column is a predictor such as sex or treatment, and not a sample of groups.
-FEWEST_GROUPS = 5
+FEWEST_GROUPS, _FEWEST_IF_NAMED = 5, 3
 # Of a wider table, these many are read, and any other that is named like a label or a time.
 MOST_COLUMNS = 200
 _GLANCE = 200  # rows
@@ -40,6 +40,10 @@ class Clue:
     column: str
     kind: Literal["label", "number", "amount", "time", "counter"]
     codes: Ints
+
+    @property
+    def fewest_groups(self) -> int:
+        return _FEWEST_IF_NAMED if _words(self.column) & _LABEL_WORDS else FEWEST_GROUPS
 
     @property
     def names_groups(self) -> bool:
@@ -73,7 +77,7 @@ def _read(column: pd.Series, is_amount: bool) -> Clue | None:
         return Clue(name, "label", pd.factorize(column)[0]) if dates is None else Clue(name, "time", dates)
     if named_as_time:
         return Clue(name, "time", _ranks(column))
-    if has_fractions(column.iloc[:_GLANCE]):
+    if _has_fractions(column.iloc[:_GLANCE]):
         return None
     ranks = _ranks(column)
     if ranks.max() + 1 == len(ranks):
@@ -81,7 +85,7 @@ def _read(column: pd.Series, is_amount: bool) -> Clue | None:
     return Clue(name, "amount" if is_amount else "number", ranks)
 
 
-def has_fractions(numbers: pd.Series) -> bool:
+def _has_fractions(numbers: pd.Series) -> bool:
     values = numbers.to_numpy(float, na_value=0)
     return bool((values != np.floor(values)).any())
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, pdtrc
 
-from whichmodel.checks.clues import has_fractions
 from whichmodel.checks.correlation import Resemblance, Residuals, within_groups
 from whichmodel.core.arrays import Floats, Ints
 
@@ -31,7 +30,8 @@ def copied_rows(
     patterns, distinct = np.zeros(len(y), np.intp), responses
     for name in dict.fromkeys([*predictors, *columns]):
         codes = _codes(table[name])
-        if name not in predictors and (_is_identifier(table[name], codes) or _recodes(codes, responses)):
+        # A copy may have a number or a time of its own, and a column may be the response in other units.
+        if name not in predictors and (codes.max() + 1 == len(codes) or np.array_equal(codes, responses)):
             continue
         patterns, distinct = _crossed(patterns, codes), _crossed(distinct, codes)
         if _few_repeats(distinct):
@@ -83,14 +83,3 @@ def _codes(column: pd.Series) -> Ints:
 
 def _crossed(first: Ints, second: Ints) -> Ints:
     return pd.factorize(first * (second.max() + 1) + second)[0]
-
-
-def _is_identifier(column: pd.Series, codes: Ints) -> bool:
-    """A copy may have been given a number or a name of its own."""
-    measured = column.dtype.kind == "f" and has_fractions(column)
-    return codes.max() + 1 == len(codes) and not measured
-
-
-def _recodes(codes: Ints, responses: Ints) -> bool:
-    """Whether a column is the response again, in other units or words."""
-    return bool(np.array_equal(codes, responses))

@@ -88,7 +88,7 @@ def along_order(series: Floats) -> Resemblance:
     # Wave k has a correlation of cos(πk / n) between neighbours, so removing slow ones lowers the rest.
     by_chance = np.cos(np.pi * np.arange(removed, count) / count).mean()
     excess = products.sum() - by_chance * total
-    return Resemblance(float(products.sum() / total), float(excess / sqrt(products @ products)))
+    return Resemblance(float(excess / total / (1 - by_chance)), float(excess / sqrt(products @ products)))
 
 
 def group_means(values: Floats, groups: Ints) -> Floats:

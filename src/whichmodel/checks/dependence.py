@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, get_args
 
 import numpy as np
@@ -31,7 +32,10 @@ _CAUSES = get_args(Kind)
 
 @dataclass(frozen=True, eq=False)
 class Dependence:
-    """`units` number what should be left out whole: distinct rows, groups, times or the rows in order."""
+    """`units` number what should be left out whole: distinct rows, groups, times or places in an order.
+
+    The `column` of an order holds the labels within which it runs.
+    """
 
     kind: Kind
     column: str | None
@@ -52,6 +56,12 @@ class Rows:
     responses: Collection[str]
     predictors: Sequence[str]
 
+    @cached_property
+    def amounts(self) -> dict[str, Floats]:
+        """The predictors that are numbers."""
+        columns = {name: self.table[name] for name in self.predictors[:MOST_COLUMNS]}
+        return {name: x.to_numpy(float) for name, x in columns.items() if x.dtype.kind in "iuf"}
+
 
 def dependences(
     rows: Rows, residuals: Residuals, straight: Callable[[], Residuals | None], opaque: bool = False
@@ -66,7 +76,7 @@ def dependences(
     tests = [test for clue in found for test in _tests(clue, residuals, rows.y)]
     hidden = [clue for clue in found if opaque or _is_memorised(clue, rows, residuals)]
     if rigid := straight() if hidden else None:
-        tests += [test for clue in hidden for test in _tests(clue, rigid, rows.y)]
+        tests += [test for clue in hidden for test in _tests(clue, _gently_bent(rigid, clue, rows), rows.y)]
     tests += _of_row_order(rows, found, residuals.values)
     if copies := copied_rows(rows.table, columns, rows.predictors, rows.y, residuals.values):
         tests.append(Dependence("copies", None, *copies))
@@ -94,7 +104,8 @@ def _likeliest(hits: Sequence[Dependence], labels: Collection[str]) -> Dependenc
     groups = sorted((hit for hit in hits if hit.kind == "group"), key=lambda hit: -hit.resemblance.z)
     named = [hit for hit in groups if hit.column in labels]
     if first.kind == "copies":
-        return next((hit for hit in named if hit.count == first.count), first)
+        # Rows also repeat where the response belongs to a whole group, such as a subject's diagnosis.
+        return next((hit for hit in [*named, *groups] if hit.resemblance.correlation > 0.9), first)
     as_close = 0.9 * first.resemblance.correlation
     return next((hit for hit in named if hit.resemblance.correlation >= as_close), first)
 
@@ -103,13 +114,36 @@ def _is_memorised(clue: Clue, rows: Rows, residuals: Residuals) -> bool:
     """Whether a curve in a number that tells the groups apart has a parameter for every other group."""
     groups = _with_gaps_filled(clue)
     count = int(groups.max()) + 1
-    if clue.kind not in ("label", "number") or count > 2 * residuals.directions.shape[1]:
+    if count > 2 * residuals.directions.shape[1] or _stand_in(clue, rows) is None:
         return False
-    amounts = (rows.table[name] for name in rows.predictors if name != clue.column)
-    telling = (x for x in amounts if x.dtype.kind in "iuf" and x.nunique() > count / 2)
-    return residuals.spent_on(groups) >= max(count / 2, _CURVE_DEGREE) and any(
-        x.groupby(groups).nunique().max() == 1 for x in telling
-    )
+    return residuals.spent_on(groups) >= max(count / 2, _CURVE_DEGREE)
+
+
+def _stand_in(clue: Clue, rows: Rows) -> Floats | None:
+    """A predictor that is constant within the clue's groups, and differs between most of them."""
+    if clue.kind not in ("label", "number"):
+        return None
+    groups = _with_gaps_filled(clue)
+    for name, x in rows.amounts.items():
+        by_group = np.zeros(groups.max() + 1)
+        by_group[groups] = x
+        if (
+            name != clue.column
+            and (by_group[groups] == x).all()
+            and len(np.unique(by_group)) > len(by_group) / 2
+        ):
+            return x
+    return None
+
+
+def _gently_bent(straight: Residuals, clue: Clue, rows: Rows) -> Residuals:
+    """A real effect of the groups' own predictor need not be a line."""
+    x = _stand_in(clue, rows)
+    return straight if x is None else straight.without_curve(x, _degree(int(clue.codes.max()) + 1))
+
+
+def _degree(levels: int) -> int:
+    return min(_CURVE_DEGREE, levels // 3)
 
 
 def _tests(clue: Clue, residuals: Residuals, y: Floats) -> Iterator[Dependence]:
@@ -118,14 +152,14 @@ def _tests(clue: Clue, residuals: Residuals, y: Floats) -> Iterator[Dependence]:
     known = (clue.codes >= 0) & ~np.isnan(residuals.values)
     codes = clue.codes[known]
     sizes = np.bincount(codes)
-    if (levels := int(np.count_nonzero(sizes))) < FEWEST_GROUPS:
+    if (levels := int(np.count_nonzero(sizes))) < clue.fewest_groups:
         return
     kind: Kind = "group" if clue.kind in ("label", "number") else "time"
-    if np.count_nonzero(sizes > 1) >= FEWEST_GROUPS:
+    if np.count_nonzero(sizes > 1) >= clue.fewest_groups:
         # A number may be a predictor that was left out, and no label at all.
         adjusted = residuals.take(known)
         if not clue.names_groups:
-            adjusted = adjusted.without_curve(codes.astype(float), min(_CURVE_DEGREE, levels // 3))
+            adjusted = adjusted.without_curve(codes.astype(float), _degree(levels))
         least = max(_LEAST_IN_GROUPS, _LEAST_TIMES_GROUPS / levels)
         found = _if_at_least(least, correlation.within_groups(adjusted, codes))
         yield Dependence(kind, clue.column, _with_gaps_filled(clue), found)
@@ -133,9 +167,7 @@ def _tests(clue: Clue, residuals: Residuals, y: Floats) -> Iterator[Dependence]:
         series, response = (
             correlation.group_means(v[known], codes)[sizes > 0] for v in (residuals.values, y)
         )
-        if len(series) >= _FEWEST_IN_ORDER and not (
-            clue.kind == "counter" and _is_sorted(response, np.ones(len(response) - 1, bool))
-        ):
+        if len(series) >= _FEWEST_IN_ORDER and not (clue.kind == "counter" and _is_sorted(response)):
             found = _if_at_least(_LEAST_IN_ORDER, correlation.along_order(series))
             yield Dependence(kind, clue.column, _with_gaps_filled(clue), found)
 
@@ -149,23 +181,41 @@ def _of_row_order(rows: Rows, found: Sequence[Clue], residuals: Floats) -> Itera
             in_one_block &= ~changes
             if clue.codes.max() + 1 < FEWEST_GROUPS:
                 blocks[1:] += changes.cumsum()
-    if known.sum() < _FEWEST_IN_ORDER or _is_sorted(y, in_one_block):
+    if known.sum() < _FEWEST_IN_ORDER:
+        return
+    rising = next((x for x in rows.amounts.values() if _is_sorted(x) and _is_a_scale(x)), None)
+    # Sorting by the response makes streaks of its own. But if a predictor rises with it, both grow in time.
+    if rising is None and _is_sorted(y, in_one_block):
         return
     series = correlation.centred_within(residuals, blocks)[known]
-    for x in (rows.table[name] for name in rows.predictors[:MOST_COLUMNS]):
-        if x.dtype.kind in "iuf" and (x.is_monotonic_increasing or x.is_monotonic_decreasing):
-            series = Residuals.of(series).without_curve(x.to_numpy(float)[known], _CURVE_DEGREE).values
-            break
+    if rising is not None:
+        series = Residuals.of(series).without_curve(rising[known], _CURVE_DEGREE).values
     resemblance = _if_at_least(_LEAST_IN_ORDER, correlation.along_order(series))
-    yield Dependence("order", None, np.arange(len(y)), resemblance)
+    yield Dependence("order", *_stacked_series(found, len(y)), resemblance)
 
 
-def _is_sorted(y: Floats, counted: Bools) -> bool:
-    """Whether the rows were put in order by their response, going by the `counted` steps between them."""
-    steps = np.diff(y)[counted]
-    shares = np.bincount(pd.factorize(y)[0]) / len(y)
-    if_shuffled = len(steps) * (1 - shares @ shares) / 2
-    return bool(min((steps > 0).sum(), (steps < 0).sum()) <= _SORTED * if_shuffled)
+def _stacked_series(found: Sequence[Clue], count: int) -> tuple[str | None, Ints]:
+    """The finest labels whose rows lie together, if any, and each row's place among those of its label."""
+    column, starts = None, np.zeros(1, np.intp)
+    for clue in (clue for clue in found if clue.names_groups):
+        own = np.append(0, np.flatnonzero(np.diff(clue.codes)) + 1)
+        if len(starts) < len(own) == clue.codes.max() + 1 <= count / 3:
+            column, starts = clue.column, own
+    return column, np.arange(count) - np.repeat(starts, np.diff(starts, append=count))
+
+
+def _is_sorted(values: Floats, counted: Bools | None = None) -> bool:
+    """Whether they nearly always move one way, going by all the steps between them or the `counted` ones."""
+    steps = np.diff(values) if counted is None else np.diff(values)[counted]
+    turns = min((steps > 0).sum(), (steps < 0).sum())
+    if turns > _SORTED * len(steps) / 2:
+        return False
+    shares = np.bincount(pd.factorize(values)[0]) / len(values)
+    return bool(turns <= _SORTED * len(steps) * (1 - shares @ shares) / 2)
+
+
+def _is_a_scale(x: Floats) -> bool:
+    return len(pd.unique(x)) >= _FEWEST_IN_ORDER / 2
 
 
 def _if_at_least(least: float, found: Resemblance) -> Resemblance:

@@ -13,7 +13,7 @@ from whichmodel.numerics.convergence import diagnose
 _RHAT = (1.01, 1.05)
 _ESS = (400, 100)
 _DIVERGING_SHARE = 0.01
-_UNCONVERGED = "its chains have not converged"
+_UNCONVERGED = "the chains have not converged"
 
 
 def assess(fit: Traced, setting: Setting) -> Assessment:

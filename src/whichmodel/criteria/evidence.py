@@ -42,7 +42,7 @@ def assess(fit: Fit, setting: Setting) -> Assessment:
     result = Assessment({"log_evidence": found.value, "log_evidence_se": found.se})
     result.evidence_by_width = {1.0: found.value} | _by_width(fit, found.value)
     if not found.reliable:
-        result.doubts["evidence"] = f"its estimate by {found.method} did not converge"
+        result.doubts["evidence"] = f"the estimate by {found.method} did not converge"
         message = f"The evidence by {found.method} did not converge, so it may be far off."
         remedy = "Sample more draws, or simplify the model."
         result.findings.append(Finding("evidence_unreliable", message, "warning", remedy=remedy))

@@ -135,8 +135,6 @@ def _unmended(fit: Fit, unreliable: Bools, k: Floats, threshold: float) -> Findi
             "tighter priors or cross-validation."
         )
     else:
-        remedy = (
-            "Pass a PyMC or Bambi model with its draws to have them mended, or refit without each such row."
-        )
+        remedy = "Pass a PyMC or Bambi model with its draws to have such rows mended, or refit without each."
     numbers = {"max_k": float(k[unreliable].max()), "threshold": threshold}
     return Finding("high_k", message, "warning", rows=tuple(labels), numbers=numbers, remedy=remedy)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whichmodel.core.arrays import Bools, Floats
-from whichmodel.decide.decision import LEVEL, SMALL_GAP
+from whichmodel.decide.decision import LEVEL, SMALL_GAP, is_clear_gain
 from whichmodel.decide.paired import Difference, difference
 from whichmodel.decide.recommend import plausibility
 from whichmodel.decide.units import Units
@@ -54,9 +54,7 @@ class Pool:
             averaged[held] = _mixture(self.scores[:, held], from_others)
         of_average, of_single = units.sums(np.array([averaged, single]))
         gain = difference(of_average, of_single, units)
-        # A gain that a few wild rows make is too easily luck, so it must stand out from its own error too.
-        clear = gain.total >= max(SMALL_GAP, 2 * gain.se) and gain.p_worse < LEVEL / 2
-        return gain if clear else None
+        return gain if is_clear_gain(gain) and gain.p_worse < LEVEL / 2 else None
 
 
 def _mixture(scores: Floats, weights: Floats) -> Floats:

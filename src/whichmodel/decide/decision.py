@@ -37,7 +37,7 @@ class Standing(Enum):
     TWIN = auto()  # Another spelling, which shares the fate of the one in `Decision.twins`.
     UNDECIDED = auto()  # It may be better or worse than the best.
     SLIGHTLY_WORSE = auto()  # Surely worse, but by under `SMALL_GAP`.
-    MAYBE_UNLUCKY = auto()  # Surely worse, were it the only rival.
+    MAYBE_UNLUCKY = auto()  # Surely worse, were there no other rivals or more rows.
     UNRELIABLE = auto()
     RULED_OUT = auto()
 
@@ -95,6 +95,11 @@ class Decision:
 
     def named(self, standing: Standing) -> list[str]:
         return [name for name, own in self.standings.items() if own is standing]
+
+
+def is_clear_gain(gain: Difference) -> bool:
+    """By its own error, since a gain that a few wild rows make is too easily luck."""
+    return gain.total >= max(SMALL_GAP, 2 * gain.se)
 
 
 def first_best(totals: Floats) -> int:

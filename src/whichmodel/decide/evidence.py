@@ -7,7 +7,7 @@ import numpy as np
 
 from whichmodel.decide.decision import Decision, Standing, Traits, first_best
 from whichmodel.decide.paired import Difference
-from whichmodel.decide.twins import find_twins
+from whichmodel.decide.twins import find_twins, shared_among_twins
 from whichmodel.decide.weights import posterior_probabilities
 
 # Where Kass and Raftery (1995) start to call evidence strong.
@@ -48,12 +48,13 @@ def decide_by_evidence(
         return Difference(float(value - top), 0.0 if name == best else hypot(error, top_error), nan)
 
     supported = bool(trusted) and max(posterior.values()) < posterior[best] + log(DECISIVE_ODDS)
-    values, prior = [value for value, _ in evidence.values()], [odds.get(name, 1) for name in evidence]
+    # A model gains no prior weight by being spelled twice.
+    chances = dict(zip(posterior, posterior_probabilities(list(posterior.values())).tolist(), strict=True))
     return Decision(
         {name: gap(twins.get(name, name)) for name in evidence},
         {name: standing(name) for name in evidence},
         best,
         best if supported else None,
         twins,
-        probabilities=dict(zip(evidence, posterior_probabilities(values, prior).tolist(), strict=True)),
+        probabilities=shared_among_twins(chances, evidence, twins),
     )

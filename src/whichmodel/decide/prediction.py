@@ -15,13 +15,15 @@ from whichmodel.decide.contenders import confidence_set
 from whichmodel.decide.decision import LEVEL, SMALL_GAP, Average, Decision, Luck, Standing, Traits, first_best
 from whichmodel.decide.paired import SAME, Difference, difference
 from whichmodel.decide.recommend import chance_of_lead, recommend
-from whichmodel.decide.twins import find_twins
+from whichmodel.decide.twins import find_twins, shared_among_twins
 from whichmodel.decide.units import Units
 
-# What the scores are: log densities, minus squared errors, minus absolute errors, or anything else.
-Scale = Literal["log", "squared", "absolute", "other"]
+# The scores are log densities, minus squared errors, minus absolute errors, or parts of a share, like AUC.
+Scale = Literal["log", "squared", "absolute", "share"]
 
 _PLAUSIBLE_LUCK = 0.1
+# In elpd: a tenth more error. On a handful of rows, a loss beyond this still has a small total.
+_SMALL_PER_ROW = 0.1
 
 
 def decide(
@@ -71,7 +73,9 @@ def decide(
     decision = replace(decision, recommended=recommended, luck=field.luck())
     if averaged and scale == "log":
         with suppress(Undefined):  # Stacking could not be shown to have reached its optimum.
-            return replace(decision, average=_shared_with_twins(field.average(recommended), decision))
+            average = field.average(recommended)
+            weights = shared_among_twins(average.weights, scores, twins)
+            return replace(decision, average=replace(average, weights=weights))
     return decision
 
 
@@ -93,9 +97,12 @@ class _Field:
 
     @cached_property
     def one_elpd(self) -> float:
-        """Errors become the log scores of normal or Laplace errors that are as wide as the best model's."""
+        """Errors become the log scores of normal or Laplace errors that are as wide as the best model's.
+
+        Of a share, one row's worth counts as much. That is about what an idle parameter costs in either.
+        """
         mean_error = -self.totals[self.best] / self.scores.shape[1]
-        return {"log": 1.0, "squared": 2 * mean_error, "absolute": mean_error, "other": 0.0}[self.scale]
+        return {"log": 1.0, "squared": 2 * mean_error, "absolute": mean_error, "share": 1.0}[self.scale]
 
     @property
     def small_gap(self) -> float:
@@ -131,7 +138,9 @@ class _Field:
             return Standing.RULED_OUT
         if self.gaps[model].p_worse <= 1 - LEVEL / 2:
             return Standing.UNDECIDED
-        return Standing.SLIGHTLY_WORSE if self.close[model] else Standing.MAYBE_UNLUCKY
+        per_row = -self.gaps[model].total / self.scores.shape[1]
+        slight = self.close[model] and per_row < _SMALL_PER_ROW * self.one_elpd
+        return Standing.SLIGHTLY_WORSE if slight else Standing.MAYBE_UNLUCKY
 
     @cached_property
     def design_effect(self) -> float:
@@ -178,15 +187,3 @@ def _recommended(field: _Field) -> str:
     own = field.names.index(others.names[others.choice()])
     acceptable = field.close[own] and field.sizes[own] <= field.sizes[field.best]
     return field.names[own if acceptable else field.best]
-
-
-def _shared_with_twins(average: Average, decision: Decision) -> Average:
-    spellings: dict[str, list[str]] = {}
-    for name in decision.behind:
-        spellings.setdefault(decision.twins.get(name, name), []).append(name)
-    weights = {
-        name: average.weights.get(first, 0.0) / len(names)
-        for first, names in spellings.items()
-        for name in names
-    }
-    return replace(average, weights=weights)

@@ -1,6 +1,7 @@
 """Candidates that are one model in several spellings."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -30,6 +31,15 @@ def find_twins(fingerprints: Mapping[str, Floats], traits: Mapping[str, Traits])
         first = min(names, key=lambda name: (not traits[name].reliable, traits[name].length, position[name]))
         twins |= {name: first for name in names if name != first}
     return {name: twins[name] for name in fingerprints if name in twins}
+
+
+def shared_among_twins(
+    shares: Mapping[str, float], names: Iterable[str], twins: Mapping[str, str]
+) -> dict[str, float]:
+    """Each name's even part of its model's share, which is 0 if that has none."""
+    further = Counter(twins.values())
+    firsts = {name: twins.get(name, name) for name in names}
+    return {name: shares.get(first, 0.0) / (1 + further[first]) for name, first in firsts.items()}
 
 
 def _equal(first: Floats, second: Floats) -> bool:

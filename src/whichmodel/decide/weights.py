@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from whichmodel.core.arrays import Floats
-from whichmodel.core.errors import InputError, Undefined
+from whichmodel.core.errors import Undefined
 
 REPLICATES = 2000
 _EXACT_UNITS = 1000
@@ -45,22 +45,13 @@ def akaike(aic: Floats | Sequence[float]) -> Floats:
     return _normalised(-0.5 * np.asarray(aic, dtype=float))
 
 
-def posterior_probabilities(
-    log_evidence: Floats | Sequence[float], prior_odds: Floats | Sequence[float] | None = None
-) -> Floats:
-    """The probability of each model, given that one of them is true. Only the odds' ratios matter.
+def posterior_probabilities(log_posterior: Floats | Sequence[float]) -> Floats:
+    """The probability of each model, given that one of them is true, from log evidence plus log prior odds.
 
-    >>> posterior_probabilities(np.log([0.03, 0.01]), prior_odds=[1, 3]).round(2)
-    array([0.5, 0.5])
+    >>> posterior_probabilities(np.log([0.03, 0.01])).round(2)
+    array([0.75, 0.25])
     """
-    scores = np.asarray(log_evidence, dtype=float)
-    odds = np.ones_like(scores) if prior_odds is None else np.asarray(prior_odds, dtype=float)
-    if odds.shape != scores.shape:
-        raise InputError(f"Give one prior odds value for each of the {len(scores)} models, not {odds.size}.")
-    if not (np.isfinite(odds).all() and odds.min() >= 0 and odds.max() > 0):
-        raise InputError("Prior odds must be finite and not negative, and at least one must be above 0.")
-    with np.errstate(divide="ignore"):
-        return _normalised(scores + np.log(odds))
+    return _normalised(np.asarray(log_posterior, dtype=float))
 
 
 def _informative(log_densities: Floats) -> Floats:

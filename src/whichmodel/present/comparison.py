@@ -135,9 +135,10 @@ def _caption(case: Case, keys: Sequence[str]) -> str:
         notes.append("R² is in-sample, so it is no guide.")
     if "weight" in keys:
         notes.append("A weight is a share in the average, not a probability.")
-    if case.basis != "cv_mse":
+    if case.basis != "cv_mse" and case.decision.best not in case.doubts:
+        which = "best reliable" if case.doubts else "best"
         error = "" if np.isnan(best["se"]) else f" ± {best['se']:,.1f}"
-        notes.append(f"The best elpd (held-out log score) is {best[f'elpd_{case.basis}']:,.1f}{error}.")
+        notes.append(f"The {which} elpd (held-out log score) is {best[f'elpd_{case.basis}']:,.1f}{error}.")
     return " ".join(notes)
 
 

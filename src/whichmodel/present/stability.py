@@ -6,6 +6,7 @@ from math import isnan
 
 import pandas as pd
 
+from whichmodel.checks.dependence import Dependence
 from whichmodel.core.findings import Finding
 from whichmodel.core.folds import Folds
 from whichmodel.core.target import Target
@@ -13,6 +14,7 @@ from whichmodel.decide.outlook import Outlook
 from whichmodel.present.cells import written
 from whichmodel.present.study import in_a_sentence, noise, percentages, titled, wins
 from whichmodel.present.summary import Summary, Table
+from whichmodel.present.verdict.cautions import in_brief
 
 MEASURES = {"mse": "mean squared error", "log_loss": "log loss"}
 _STABLE, _LIKELY = 0.8, 0.5
@@ -36,6 +38,7 @@ class Shown:
     optimism: pd.DataFrame
     learning: pd.DataFrame
     more_data: Outlook
+    dependence: Dependence | None
 
     @property
     def repeats(self) -> int:
@@ -89,7 +92,8 @@ def _coefficients(shown: Shown) -> Iterator[Table]:
 def verdict(shown: Shown) -> str:
     if len(shown.table) == 1:
         return f"{shown.winner} is the only model, so its errors and coefficients vary, but not the choice."
-    return " ".join([*_wins_again(shown), *_optimism(shown), _more_data(shown)])
+    caution = [in_brief(shown.dependence)] if shown.dependence else []
+    return " ".join([*caution, *_wins_again(shown), *_optimism(shown), _more_data(shown)])
 
 
 def _wins_again(shown: Shown) -> Iterator[str]:

@@ -212,7 +212,7 @@ def _common_measure(fits: dict[str, Any], target: Target) -> list[Finding]:
     findings = _unknown_measure(fits, target)
     fits.update({name: fits[name].rounded() for name in densities})
     message = (
-        "Its density was integrated over y ± ½, to compare it with models that give each count a probability."
+        "The density was integrated over y ± ½, to compare it with models that give each count a probability."
     )
     return findings + [Finding("density_to_mass", message, model=name) for name in densities]
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from whichmodel.checks.dependence import Dependence
 from whichmodel.core.errors import InputError, Undefined
 from whichmodel.core.findings import Finding
 from whichmodel.core.wording import suggestion
@@ -18,6 +19,7 @@ from whichmodel.metrics.evaluate import evaluate
 from whichmodel.metrics.gather import gather
 from whichmodel.metrics.predictions import Problem, Task
 from whichmodel.metrics.task import posed
+from whichmodel.present.verdict.cautions import dependence_finding
 from whichmodel.tables.read import as_table
 from whichmodel.workflows.result import files_among
 from whichmodel.workflows.score_result import Scorecard
@@ -88,6 +90,7 @@ def scorecard(
     wanted: str | None,
     traits: Mapping[str, Traits],
     units: Units,
+    dependence: Dependence | None = None,
 ) -> Scorecard:
     evaluation = evaluate(problem)
     table, metric = evaluation.table, _deciding_metric(evaluation.table, wanted)
@@ -99,7 +102,7 @@ def scorecard(
             for name in table[metric.key].dropna().index
         }
         gains = {name: -rows for name, rows in scores.items()} if by_row.is_loss else scores
-        return decide(gains, traits, units, _SCALES.get(by_row.key, "other"))
+        return decide(gains, traits, units, _SCALES.get(by_row.key, "share"))
 
     decision = decided_by(metric) if table[metric.key].notna().any() else None
     other_leaders = {}
@@ -108,7 +111,10 @@ def scorecard(
             other_leaders[other.title] = theirs.leader
     constant = _unbeaten_constant(problem, metric, table.loc[decision.best, metric.key]) if decision else ""
     findings = [*findings, *doubts(problem, table), *evaluation.findings]
-    return Scorecard(problem, evaluation, metric, decision, other_leaders, constant, findings, response)
+    findings += [dependence_finding(dependence)] if dependence else []
+    return Scorecard(
+        problem, evaluation, metric, decision, other_leaders, constant, dependence, findings, response
+    )
 
 
 def _deciding_metric(table: pd.DataFrame, wanted: str | None) -> Metric:

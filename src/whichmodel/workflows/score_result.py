@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from whichmodel.checks.dependence import Dependence
 from whichmodel.core.findings import Finding
 from whichmodel.core.verdict import Verdict
 from whichmodel.core.wording import counted, listed
@@ -40,6 +41,7 @@ class Scorecard(Result):
         decision: Decision | None,
         other_leaders: Mapping[str, str],
         unbeaten_constant: str,
+        dependence: Dependence | None,
         findings: Sequence[Finding],
         response: str,
     ) -> None:
@@ -48,7 +50,9 @@ class Scorecard(Result):
         self._problem, self._response, self._decision = problem, response, decision
         self._standings = self._against_the_best(decision) if decision else self.table[[]].iloc[:0]
         text = " ".join(
-            sentences(decision, metric, self.table, self._standings, other_leaders, unbeaten_constant)
+            sentences(
+                decision, metric, self.table, self._standings, other_leaders, unbeaten_constant, dependence
+            )
         )
         if decision is None:
             self.verdict = Verdict(None, None, tuple(self.table.index), text)

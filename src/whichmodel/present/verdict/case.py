@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import pandas as pd
 
@@ -15,12 +16,17 @@ from whichmodel.present.verdict.phrases import in_elpd, in_metric
 
 @dataclass(frozen=True)
 class Cure:
-    """Another `family` for the same formula, its `gain` on `rows` rows, and whether it `passes`."""
+    """Another `family` for the same formula, its `gain` on `rows` rows, and whether it `passes`.
+
+    `how` to get it depends on the candidate: the option would be ignored by one that has a family of its own.
+    """
 
     family: str
     gain: Difference
     passes: bool
     rows: int
+    formula: str
+    how: Literal["option", "model", "refit"]
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from whichmodel.checks.dependence import Dependence
 from whichmodel.core.findings import Finding
 from whichmodel.core.wording import listed
-from whichmodel.decide.decision import Standing
+from whichmodel.decide.decision import SMALL_GAP, Standing
 from whichmodel.present.verdict.case import Case
 from whichmodel.present.verdict.phrases import capital, in_elpd, named
+
+_FORWARD = "predicting later rows from earlier ones"
 
 
 def misfit(case: Case) -> Iterator[str]:
@@ -22,7 +24,12 @@ def misfit(case: Case) -> Iterator[str]:
         sample = f" on a sample of {cure.rows:,} rows" * (cure.rows < case.rows)
         gain = f"gains {in_elpd(cure.gain)}{sample}"
         outcome = f"mends that, and {gain}" if cure.passes else f"{gain}, though it fails them too"
-        yield f'The {cure.family} family {outcome}: pass family="{cure.family}" (--family {cure.family}).'
+        step = {
+            "option": f'pass family="{cure.family}" (--family {cure.family})',
+            "model": f"add wm.Model({cure.formula!r}, {cure.family!r}) (--family {cure.family})",
+            "refit": "fit it again in that family",
+        }[cure.how]
+        yield f"The {cure.family} family {outcome}: {step}."
     elif case.families_tried:
         yield f"The {listed(case.families_tried, last='or')} family does not mend that."
     if case.dependence and not cure:
@@ -42,7 +49,6 @@ class _Words:
 
 def _words(found: Dependence) -> _Words:
     column, word = found.column, shlex.quote(found.column or "")
-    in_time = "a row between known ones", "the future", "predicting later rows from earlier ones"
     match found.kind:
         case "group":
             return _Words(
@@ -54,10 +60,17 @@ def _words(found: Dependence) -> _Words:
             )
         case "time":
             seen = f"those close in {column} resemble each other"
-            return _Words(seen, *in_time, f'pass time="{column}" (--time {word})')
+            option = f'pass time="{column}" (--time {word})'
+            return _Words(seen, "a row between known ones", "the future", _FORWARD, option)
         case "order":
-            option = "number the rows in a column, and pass it as time (--time)"
-            return _Words("neighbours in the table resemble each other", *in_time, option)
+            within = f" within each {column}" if column else ""
+            return _Words(
+                f"neighbours in the table resemble each other{within}",
+                "a row between known ones",
+                f"later rows{within}",
+                _FORWARD,
+                f"number the rows{within} in a column, and pass it as time (--time)",
+            )
         case "copies":
             return _Words(
                 f"many are copies, and only {found.count:,} of the {len(found.units):,} are distinct",
@@ -72,25 +85,37 @@ def question_as_ranked(found: Dependence) -> str:
     return _words(found).as_ranked
 
 
+def in_brief(found: Dependence) -> str:
+    """For a result that is not run again with the units left out."""
+    words = _words(found)
+    return (
+        f"The rows are not independent: {words.seen}. These scores are for {words.as_ranked}. "
+        f"To score {words.when_apart}, {words.option}."
+    )
+
+
 def dependence(case: Case) -> Iterator[str]:
     if case.dependence is None:
         return
     words, rerun, leader = _words(case.dependence), case.rerun, case.decision.leader
+    if case.alone and not case.by_evidence:
+        yield in_brief(case.dependence)
+        return
     yield f"The rows are not independent: {words.seen}."
     if case.by_evidence:
-        yield "Bayes factors take them to be, and so overstate the evidence."
-    elif case.alone:
-        yield f"Its score is for {words.as_ranked}. To score {words.when_apart}, {words.option}."
+        yield "Bayes factors assume independence, and so overstate the evidence."
     elif rerun is None or rerun.recommended is None:
-        yield f"These scores are for {words.as_ranked}, and could not be had for {words.when_apart}."
+        yield f"These scores are for {words.as_ranked}. There is no reliable score for {words.when_apart}."
     elif case.choice_changes:
-        if leader == rerun.best:
-            reason = "it is simpler, and does about as well there"
-        elif leader in rerun.behind:
-            reason = f"there {leader} is {case.gap(leader, rerun)} behind the best"
+        advice = f"To predict {words.when_apart}, use {rerun.recommended}"
+        if leader not in rerun.behind:
+            yield f"That changes the choice. {advice}: there {leader} has no score."
+        elif leader == rerun.best:
+            yield f"That tips a close choice. {advice}: it is simpler, and does about as well there."
         else:
-            reason = f"there {leader} has no score"
-        yield f"That changes the choice. To predict {words.when_apart}, use {rerun.recommended}: {reason}."
+            close = case.basis != "cv_mse" and rerun.behind[leader].total > -SMALL_GAP
+            effect = "tips a close choice" if close else "changes the choice"
+            yield f"That {effect}. {advice}: there {leader} is {case.gap(leader, rerun)} behind the best."
         yield f"For that comparison, {words.option}."
     else:
         spared = [name for name in case.decision.named(Standing.RULED_OUT) if name in rerun.contenders]
@@ -99,7 +124,7 @@ def dependence(case: Case) -> Iterator[str]:
         yield f"For scores and errors that allow for it, {words.option}."
 
 
-def dependence_finding(found: Dependence, by_evidence: bool) -> Finding:
+def dependence_finding(found: Dependence, by_evidence: bool = False) -> Finding:
     words, correlation = _words(found), found.resemblance.correlation
     evidence = {
         "group": f"Residuals have a correlation of {correlation:.2f} within the {found.count:,} values of "

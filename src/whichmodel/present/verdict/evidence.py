@@ -11,9 +11,11 @@ from whichmodel.present.verdict.phrases import bayes_factor, strength, the_model
 
 def most_probable(case: Case, scope: str) -> Iterator[str]:
     decision, best = case.decision, case.decision.best
-    probability = sum(
-        p for name, p in decision.probabilities.items() if decision.twins.get(name, name) == best
-    )
+
+    def whole_probability(model: str) -> float:
+        return decision.probabilities[model] * (1 + list(decision.twins.values()).count(model))
+
+    probability = whole_probability(best)
     chance = "over 99%" if probability > 0.99 else f"{probability:.0%}"
     spellings = " for its spellings together" * (best in decision.twins.values())
     odds = " and your prior odds" * case.has_odds
@@ -27,7 +29,7 @@ def most_probable(case: Case, scope: str) -> Iterator[str]:
     others = [*decision.named(Standing.UNDECIDED), *decision.named(Standing.RULED_OUT)]
     if not others:
         return
-    second = max(others, key=lambda name: (decision.probabilities[name], decision.behind[name].total))
+    second = max(others, key=lambda name: (whole_probability(name), decision.behind[name].total))
     lead, se = -decision.behind[second].total, decision.behind[second].se
     error = f" ± {se:.2f}" if se >= 0.005 else ""
     words = strength(lead) if lead >= 0 else "so the data lean the other way"
@@ -41,7 +43,9 @@ def most_probable(case: Case, scope: str) -> Iterator[str]:
         yield "These figures come from BIC, a rough stand-in for evidence that ignores the priors."
     else:
         yield _sensitivity(case)
-    if case.by_prediction and (other := case.by_prediction.recommended) not in (None, best):
+    # On dependent rows the two goals may differ because of that, which the verdict has already said.
+    other = case.by_prediction.recommended if case.by_prediction and not case.dependence else None
+    if other not in (None, best):
         yield (
             f"To predict, use {other} instead. That is no contradiction: evidence judges a model with its "
             "prior and charges for every parameter that it spreads over, while prediction judges the fitted "

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from whichmodel.checks.dependence import Dependence
 from whichmodel.core.wording import listed
 from whichmodel.decide.decision import Decision
 from whichmodel.metrics.catalogue import Metric
 from whichmodel.present.cells import written
-from whichmodel.present.verdict import standings
-from whichmodel.present.verdict.phrases import in_metric, named
+from whichmodel.present.verdict import cautions, standings
+from whichmodel.present.verdict.phrases import in_metric, named, use
 
 
 def sentences(
@@ -19,6 +20,7 @@ def sentences(
     ranked: pd.DataFrame,
     other_leaders: Mapping[str, str],
     unbeaten_constant: str,
+    dependence: Dependence | None,
 ) -> Iterator[str]:
     """`ranked` holds each model's `diff` from the best and its `se`, in the metric's own units.
 
@@ -33,19 +35,22 @@ def sentences(
         return in_metric(ranked.loc[name, "diff"], ranked.loc[name, "se"], metric.title)
 
     best, model, alone = decision.best, decision.leader, len(ranked) - len(decision.twins) == 1
+    scope = "if it must be one of these" if unbeaten_constant else ""
+    if dependence:
+        yield cautions.in_brief(dependence)
+        scope = f"to predict {cautions.question_as_ranked(dependence)}"
     if unbeaten_constant:
         subject = f"The model {best} does no" if len(ranked) == 1 else "No model does"
         yield f"{subject} better than always guessing {unbeaten_constant}."
     value, low, high = written(table.loc[model, [metric.key + end for end in ("", "_low", "_high")]])
     figure = f"{value} (95% interval {low} to {high})"
-    opening = "If it must be one of these, use" if unbeaten_constant else "Use"
     extreme = f"{'lowest' if metric.is_loss else 'highest'} {metric.title}"
     if alone:
         yield f"The {metric.title} of {model} is {figure}."
     elif model == best:
-        yield f"{opening} {model}: it has the {extreme}, {figure}."
+        yield f"{use(model, scope)}: it has the {extreme}, {figure}."
     else:
-        yield f"{opening} {model}: it is simpler than the top scorer, {best}, and only {gap(model)} behind."
+        yield f"{use(model, scope)}: it is simpler than the top scorer, {best}, and only {gap(model)} behind."
         yield f"Its {metric.title} is {figure}."
     yield from standings.twins(decision, "score the same in every row")
     yield from standings.rivals(decision, gap)

@@ -61,8 +61,7 @@ def rivals(decision: Decision, gap: Gap) -> Iterator[str]:
         )
     if names := having(Standing.MAYBE_UNLUCKY):
         yield (
-            f"{the_models(names, 'trails', 'trail')} by {gaps(names, 'up to')}, "
-            "but among several models that could be luck."
+            f"{the_models(names, 'trails', 'trail')} by {gaps(names, 'up to')}, but that could still be luck."
         )
     if names := having(Standing.RULED_OUT):
         finite = [name for name in names if not isinf(decision.behind[name].total)]

@@ -24,7 +24,8 @@ def caveats(board: Scoreboard) -> Iterator[Finding]:
         )
         yield Finding("squared_error_basis", message)
     if basis != "cv_mse" and decision.recommended is not None:
-        yield from _better_mean(board, decision.recommended)
+        if board.goal == "predict":
+            yield from _better_mean(board, decision.recommended)
         if decision.average is None:
             message = "The weights could not be shown to be the optimum, so there are none."
             yield Finding("no_weights", message, remedy='Use result.weights("pseudo-bma+").')

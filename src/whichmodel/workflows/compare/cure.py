@@ -2,14 +2,16 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from whichmodel.checks.predictive import check
 from whichmodel.core.errors import InputError
+from whichmodel.core.fits import Candidate
 from whichmodel.criteria.holdout import Holdout
-from whichmodel.decide.decision import SMALL_GAP
+from whichmodel.decide.decision import is_clear_gain
 from whichmodel.decide.paired import difference
 from whichmodel.decide.units import Units
 from whichmodel.present.verdict.case import Cure
@@ -54,14 +56,25 @@ def find_cure(evaluation: Evaluation, name: str, families: list[str], seed: int)
     units = Units.of(trial.folds).take(tested)
     sums = dict(zip(scores, units.sums(np.array(list(scores.values()))[:, tested]), strict=True))
     gains = {family: difference(sums[family], sums[""], units) for family in families if family in sums}
-    failing = []
-    for family in sorted((f for f in gains if gains[f].total > 0), key=lambda f: -gains[f].total):
+    better = sorted((family for family in gains if gains[family].total > 0), key=lambda f: -gains[f].total)
+    # A family that another clearly beats is not the true one, whatever its checks say.
+    likely = [
+        family for family in better if not is_clear_gain(difference(sums[better[0]], sums[family], units))
+    ]
+    how = _how_to_get_it(given)
+    for family in likely:
         with suppress(InputError):  # It cannot be sampled.
-            cure = Cure(family, gains[family], not check(trial.fits[family], seed).failed, len(rows))
-            if cure.passes:
-                return cure
-            failing.append(cure)
-    return next((cure for cure in failing if cure.gain.total >= max(SMALL_GAP, 2 * cure.gain.se)), None)
+            if not check(trial.fits[family], seed).failed:
+                return Cure(family, gains[family], True, len(rows), original.formula, how)
+    if better and is_clear_gain(gains[better[0]]):
+        return Cure(better[0], gains[better[0]], False, len(rows), original.formula, how)
+    return None
+
+
+def _how_to_get_it(candidate: Candidate) -> Literal["option", "model", "refit"]:
+    if not isinstance(candidate, Model):
+        return "refit"
+    return "model" if candidate.family or candidate.priors else "option"
 
 
 def _some_rows(table: pd.DataFrame, holdout: Holdout, seed: int) -> tuple[pd.DataFrame, Holdout]:

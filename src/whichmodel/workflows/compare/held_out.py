@@ -12,11 +12,11 @@ from whichmodel.core.folds import Folds
 from whichmodel.decide.units import Units
 from whichmodel.metrics.gather import gather
 from whichmodel.metrics.task import posed
+from whichmodel.workflows.compare.analysis import Analysis
 from whichmodel.workflows.compare.ordering import held_out_order
 from whichmodel.workflows.evaluation import Evaluation
 from whichmodel.workflows.score import scorecard
 from whichmodel.workflows.score_result import Scorecard
-from whichmodel.workflows.scoreboard import Scoreboard
 
 
 def held_out_predictions(evaluation: Evaluation) -> dict[str, Floats]:
@@ -31,8 +31,8 @@ def is_binary(evaluation: Evaluation) -> bool:
     return discrete and values is not None and bool(((values == 0) | (values == 1)).all())
 
 
-def score_held_out(board: Scoreboard, names: Sequence[str], metric: str | None = None) -> Scorecard:
-    evaluation = board.evaluation
+def score_held_out(analysis: Analysis, names: Sequence[str], metric: str | None = None) -> Scorecard:
+    evaluation = analysis.evaluation
     predictions, target, binary = held_out_predictions(evaluation), evaluation.target, is_binary(evaluation)
     assert target.values is not None
     tested = ~np.isnan(predictions[names[0]])
@@ -46,8 +46,9 @@ def score_held_out(board: Scoreboard, names: Sequence[str], metric: str | None =
             guesses[name] = replace(guesses[name], order=held_out_order(evaluation, name, tested))
         problem = replace(problem, predictions=guesses)
     # The comparison's own sizes and units, so that one set of predictions gets one verdict.
-    traits, units = board.traits("cv_mse"), Units.of(evaluation.folds).take(tested)
-    return scorecard(problem, [*given.findings, *notes], str(given.truth.name), metric, traits, units)
+    traits, units = analysis.board.traits("cv_mse"), Units.of(evaluation.folds).take(tested)
+    findings, response = [*given.findings, *notes], str(given.truth.name)
+    return scorecard(problem, findings, response, metric, traits, units, analysis.case.dependence)
 
 
 def _runs(folds: Folds, tested: Bools) -> Ints | None:

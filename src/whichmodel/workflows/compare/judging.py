@@ -16,8 +16,8 @@ from whichmodel.regression.fit import RegressionFit
 from whichmodel.workflows.compare.caveats import caveats
 from whichmodel.workflows.compare.checking import Checker
 from whichmodel.workflows.compare.cure import find_cure, other_families
-from whichmodel.workflows.compare.independence import find_dependence, rerun
 from whichmodel.workflows.compare.table import tabulate
+from whichmodel.workflows.independence import find_dependence, rerun
 from whichmodel.workflows.parallel import Workers
 from whichmodel.workflows.scoreboard import Scoreboard
 
@@ -49,7 +49,10 @@ def judge(
         case = replace(case, misfit=misfit.misfit(check), cure=cure, families_tried=families)
     misfits = [_with_remedy(found, case, evaluation.fits) for found in misfits]
 
-    if dependent := find_dependence(board, table, checker.routine, seed):
+    # A group or a time that the user named is taken on trust, but evidence makes no use of a time.
+    predicts, names = evaluation.folds.predicts, [decision.leader, *decision.best_first]
+    trusted = predicts == "group" or (predicts, board.goal) == ("future", "predict")
+    if dependent := [] if trusted else find_dependence(evaluation, names, table, checker.routine, seed):
         comparable = board.goal == "predict" and not case.alone
         apart = rerun(board, dependent[0], seed, workers) if comparable else None
         case = replace(case, dependence=dependent[0], rerun=apart)
@@ -68,7 +71,7 @@ def _with_remedy(found: Finding, case: Case, fits: Mapping[str, Fit]) -> Finding
         return found
     if case.cure is None:
         return replace(found, remedy="Look for a missing predictor, or transform the response.")
-    remedy = f"Try the {case.cure.family} family, or family auto for all that suit the response."
+    remedy = f"Try the {case.cure.family} family."
     return replace(found, remedy=remedy, numbers={**found.numbers, "gain": case.cure.gain.total})
 
 

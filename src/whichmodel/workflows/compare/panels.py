@@ -62,14 +62,14 @@ def _predictions(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
         return
     if is_binary(evaluation):
         names = analysis.contrasting(None, MOST_CURVES, able, "held-out predictions")
-        for panel in score_held_out(analysis.board, names).panels():
+        for panel in score_held_out(analysis, names).panels():
             if panel.title in ("ROC curves", "Calibration"):
                 yield Panel(f"{panel.title}, on held-out rows", panel.how_to_read, panel.draw)
     elif not x:
         yield Panel(
             "Held-out predictions against the data",
             _PREDICTED,
-            lambda: score_held_out(analysis.board, [chosen]).plot.predicted(),
+            lambda: score_held_out(analysis, [chosen]).plot.predicted(),
         )
 
 

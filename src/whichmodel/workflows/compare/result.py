@@ -85,7 +85,7 @@ class Comparison(Result):
 
         able = held_out_predictions(self._evaluation)
         names = self._analysis.chosen(models, MOST_MODELS, able, "held-out predictions")
-        scorecard = score_held_out(self._board, [name for name in able if name in names], metric)
+        scorecard = score_held_out(self._analysis, [name for name in able if name in names], metric)
         scorecard.inputs = self.inputs
         return scorecard
 

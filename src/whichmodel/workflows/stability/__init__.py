@@ -8,14 +8,16 @@ import pandas as pd
 
 from whichmodel.core.errors import InputError
 from whichmodel.core.fits import Predicting, can
+from whichmodel.present.verdict.cautions import dependence_finding
 from whichmodel.tables.read import as_table
 from whichmodel.workflows.candidates import gather
 from whichmodel.workflows.choosing import Chooser, check_count, refuse_fixed
 from whichmodel.workflows.compare import check_seed
 from whichmodel.workflows.evaluation import Evaluation, evaluate
+from whichmodel.workflows.independence import find_dependence
 from whichmodel.workflows.parallel import Workers
 from whichmodel.workflows.result import files_among
-from whichmodel.workflows.rows import common_rows
+from whichmodel.workflows.rows import common_rows, with_every_column
 from whichmodel.workflows.stability.refits import Plan
 from whichmodel.workflows.stability.result import Stability
 from whichmodel.workflows.stability.subsets import OwnRows, divisible
@@ -75,7 +77,12 @@ def stability(
     chooser.require_common(winners)
     results = list(workers.map(plan.repeat, range(repeats), "Repeating on subsamples"))
     outer = list(workers.map(plan.outer_fold, range(len(bound.folds.splits)), "Choosing inside folds"))
-    return Stability(plan, winners, results, outer, findings + whole.findings, files_among(data))
+    dependent = []
+    if group is None and time is None:
+        leaders = [winners.picks[name] for name in ("verdict", *winners.picks) if name in winners.picks]
+        dependent = find_dependence(whole, leaders, with_every_column(candidates, given, table), {}, seed)
+    findings += [*whole.findings, *map(dependence_finding, dependent)]
+    return Stability(plan, winners, results, outer, dependent, findings, files_among(data))
 
 
 def _require_refits(bound: Evaluation) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from whichmodel.checks.dependence import Dependence
 from whichmodel.core.errors import InputError
 from whichmodel.core.findings import Finding
 from whichmodel.present import stability as present
@@ -35,10 +36,12 @@ class Stability(Result):
         winners: Choices,
         repeats: Sequence[Repeat],
         outer_folds: Sequence[OuterFold],
+        dependent: Sequence[Dependence],
         findings: Sequence[Finding],
         inputs: Sequence[Path],
     ) -> None:
         self._plan, self._repeats, self.inputs = plan, repeats, inputs
+        self._dependence = dependent[0] if dependent else None
         samples, names = [repeat.choices for repeat in repeats], list(plan.whole.fits)
         if all(sample.failure for sample in samples):
             raise InputError(
@@ -115,6 +118,7 @@ class Stability(Result):
             self.optimism,
             self.learning,
             self.more_data,
+            self._dependence,
         )
 
     def summary(self) -> Summary:

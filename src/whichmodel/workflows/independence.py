@@ -1,5 +1,6 @@
 """Test a comparison's rows for dependence, and compare again with the dependent rows left out together."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -27,16 +28,17 @@ _MOST_DIRECTIONS = 100
 
 
 def find_dependence(
-    board: Scoreboard, table: pd.DataFrame | None, checks: dict[str, Check], seed: int
+    evaluation: Evaluation,
+    best_first: Sequence[str],
+    table: pd.DataFrame | None,
+    checks: Mapping[str, Check],
+    seed: int,
 ) -> list[Dependence]:
-    """`table` has every column, on the rows compared. A group or a time that was named is taken on trust."""
-    evaluation, decision = board.evaluation, board.decision
+    """In the residuals of the best model that has any. `table` has every column, on the rows compared."""
     predicts, y = evaluation.folds.predicts, evaluation.target.values
-    if predicts == "group" or (predicts, board.goal) == ("future", "predict"):
-        return []
     if y is None or y.dtype.kind not in "biuf":
         return []
-    for name in [decision.leader, *decision.best_first]:
+    for name in best_first:
         if (residuals := _residuals(evaluation, name, checks.get(name))) is not None:
             rows = _rows(evaluation, name, table)
             straight = partial(_straight_line, evaluation, name, seed)

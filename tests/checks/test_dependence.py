@@ -46,6 +46,8 @@ INDEPENDENT = {
     "A spread that differs by group": lambda rng, t: t.assign(y=t.y * np.exp(effects(rng, t.subject))),
     "An event in 5% of rows": lambda rng, t: t.assign(y=t.y > t.y.quantile(0.95)),
     "A curve in age, left out": lambda rng, t: t.assign(y=t.y + ((t.age - 40) / 15) ** 2),
+    "A step in age, left out": lambda rng, t: t.assign(y=t.y + 4 * (t.age > 50)),
+    "A response cut from a rating": lambda rng, t: t.assign(rating=t.age // 10, y=t.age >= 40),
     "Sorted by group and response": lambda rng, t: t.sort_values(["subject", "y"]),
     "Sorted by x, with the wrong curve": lambda rng, t: t.assign(y=t.y + t.x**2).sort_values("x"),
     "Whole numbers that repeat by chance": lambda rng, t: pd.DataFrame(
@@ -80,13 +82,21 @@ def causes(make, samples):
 
 @pytest.mark.parametrize("case", INDEPENDENT)
 def test_independent_rows_seldom_raise_the_alarm(case):
-    assert sum(map(bool, causes(INDEPENDENT[case], 100))) <= 5
+    assert sum(map(bool, causes(INDEPENDENT[case], 300))) <= 15
 
 
 @pytest.mark.parametrize("case", DEPENDENT)
 def test_the_cause_is_named(case):
     cause, make = DEPENDENT[case]
     assert list(causes(make, 30)).count(cause) >= 21
+
+
+def test_a_panel_that_is_numbered_by_size_is_still_found():
+    def panel(rng, t):
+        firm = np.arange(len(t)) % 20
+        return t.assign(firm=firm, y=t.y + firm / 2 + effects(rng, firm))
+
+    assert list(causes(panel, 10)) == ["firm"] * 10
 
 
 def test_the_correlations_match_those_that_made_the_data():

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from whichmodel.core.arrays import Ints
+from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
 from whichmodel.tables.cleaning import clean, holds_numbers, unboxed
 from whichmodel.tables.columns import times
@@ -33,13 +33,14 @@ _LABEL_WORDS = {"id", "subject", "participant", "patient", "person", "site", "cl
 class Clue:
     """`codes` number a column's values from 0, in order where they have one, with -1 for a gap.
 
-    A `number` is whole, so it may be a code. An `amount` only shows how the table is sorted, and a `counter`
-    gives the order before a shuffle.
+    A `number` is whole, so it may be a code, and its `values` are kept. An `amount` only shows how the table
+    is sorted, and a `counter` gives the order before a shuffle.
     """
 
     column: str
     kind: Literal["label", "number", "amount", "time", "counter"]
     codes: Ints
+    values: Floats | None = None
 
     @property
     def fewest_groups(self) -> int:
@@ -82,7 +83,9 @@ def _read(column: pd.Series, is_amount: bool) -> Clue | None:
     ranks = _ranks(column)
     if ranks.max() + 1 == len(ranks):
         return Clue(name, "counter", ranks) if _is_shuffled_counter(column) else None
-    return Clue(name, "amount" if is_amount else "number", ranks)
+    if is_amount:
+        return Clue(name, "amount", ranks)
+    return Clue(name, "number", ranks, column.to_numpy(float, na_value=np.nan))
 
 
 def _has_fractions(numbers: pd.Series) -> bool:

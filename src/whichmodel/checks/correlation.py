@@ -9,8 +9,12 @@ from math import sqrt
 
 import numpy as np
 from scipy.fft import dct, idct
+from scipy.special import fdtrc
 
 from whichmodel.core.arrays import Bools, Floats, Ints
+
+# Groups whose numbers mean nothing are taken for a curve this often, at most.
+_CURVE_BY_CHANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,19 @@ def within_groups(residuals: Residuals, groups: Ints) -> Resemblance:
     within = (squares.sum() - between) / (sizes - 1).sum()
     of_groups = max(between / free - within, 0) / sizes.mean()
     return Resemblance(float(of_groups / (of_groups + within)), float(z))
+
+
+def is_mostly_curve(residuals: Residuals, rest: Residuals, groups: Ints) -> bool:
+    """Whether a curve, which leaves the `rest`, takes most of the variance between groups, beyond chance."""
+    sizes, terms = np.bincount(groups), rest.directions.shape[1] - residuals.directions.shape[1]
+    free = np.count_nonzero(sizes) - terms - 1
+    total = rest.values @ rest.values
+    taken = residuals.values @ residuals.values - total
+    between = sizes @ group_means(rest.values, groups) ** 2
+    if min(terms, free) < 1 or not between > 0:
+        return False
+    beyond_chance = fdtrc(terms, free, taken / terms / (between / free)) < _CURVE_BY_CHANCE
+    return bool(beyond_chance and taken > within_groups(rest, groups).correlation * total)
 
 
 def along_order(series: Floats) -> Resemblance:

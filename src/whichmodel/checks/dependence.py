@@ -147,7 +147,7 @@ def _degree(levels: int) -> int:
 
 
 def _tests(clue: Clue, residuals: Residuals, y: Floats) -> Iterator[Dependence]:
-    if clue.kind == "amount":
+    if clue.kind == "amount" or _is_source_of(y, clue):
         return
     known = (clue.codes >= 0) & ~np.isnan(residuals.values)
     codes = clue.codes[known]
@@ -156,12 +156,8 @@ def _tests(clue: Clue, residuals: Residuals, y: Floats) -> Iterator[Dependence]:
         return
     kind: Kind = "group" if clue.kind in ("label", "number") else "time"
     if np.count_nonzero(sizes > 1) >= clue.fewest_groups:
-        # A number may be a predictor that was left out, and no label at all.
-        adjusted = residuals.take(known)
-        if not clue.names_groups:
-            adjusted = adjusted.without_curve(codes.astype(float), _degree(levels))
         least = max(_LEAST_IN_GROUPS, _LEAST_TIMES_GROUPS / levels)
-        found = _if_at_least(least, correlation.within_groups(adjusted, codes))
+        found = _if_at_least(least, _within_groups(clue, residuals.take(known), known, levels))
         yield Dependence(kind, clue.column, _with_gaps_filled(clue), found)
     if kind == "time":
         series, response = (
@@ -170,6 +166,36 @@ def _tests(clue: Clue, residuals: Residuals, y: Floats) -> Iterator[Dependence]:
         if len(series) >= _FEWEST_IN_ORDER and not (clue.kind == "counter" and _is_sorted(response)):
             found = _if_at_least(_LEAST_IN_ORDER, correlation.along_order(series))
             yield Dependence(kind, clue.column, _with_gaps_filled(clue), found)
+
+
+def _is_source_of(y: Floats, clue: Clue) -> bool:
+    """Whether the response is this number in another form, as a pass mark is of a score."""
+    if clue.kind != "number" or clue.names_groups:
+        return False
+    known = clue.codes >= 0
+    by_value = np.zeros(clue.codes.max() + 1)
+    by_value[clue.codes[known]] = y[known]
+    return bool((by_value[clue.codes[known]] == y[known]).all()) and _is_sorted(by_value)
+
+
+def _within_groups(clue: Clue, residuals: Residuals, known: Bools, levels: int) -> Resemblance:
+    """A number may be a measurement that was left out, and no label at all. Then its size would matter."""
+    codes = clue.codes[known]
+    if clue.names_groups:
+        return correlation.within_groups(residuals, codes)
+    rest = residuals.without_curve(codes.astype(float), _degree(levels))
+    if clue.values is None:
+        return correlation.within_groups(rest, codes)
+    rest = rest.without_curve(clue.values[known], 1)
+    if correlation.is_mostly_curve(residuals, rest, codes) and not _is_balanced(codes):
+        return Resemblance()
+    return correlation.within_groups(rest, codes)
+
+
+def _is_balanced(groups: Ints) -> bool:
+    """Whether their sizes are more even than chance would make them, as in a panel numbered by size."""
+    repeats = np.unique(groups, return_counts=True)[1] - 1
+    return bool(repeats.var() < repeats.mean() / 4)
 
 
 def _of_row_order(rows: Rows, found: Sequence[Clue], residuals: Floats) -> Iterator[Dependence]:

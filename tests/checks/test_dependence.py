@@ -49,6 +49,7 @@ INDEPENDENT = {
     "A step in age, left out": lambda rng, t: t.assign(y=t.y + 4 * (t.age > 50)),
     "A response cut from a rating": lambda rng, t: t.assign(rating=t.age // 10, y=t.age >= 40),
     "Sorted by group and response": lambda rng, t: t.sort_values(["subject", "y"]),
+    "Sorted in runs that no column shows": lambda rng, t: t.sort_values(["subject", "y"])[["age", "x", "y"]],
     "Sorted by x, with the wrong curve": lambda rng, t: t.assign(y=t.y + t.x**2).sort_values("x"),
     "Whole numbers that repeat by chance": lambda rng, t: pd.DataFrame(
         {"x": t.age // 10, "y": np.round(t.age // 10 + t.y)}
@@ -97,6 +98,22 @@ def test_a_panel_that_is_numbered_by_size_is_still_found():
         return t.assign(firm=firm, y=t.y + firm / 2 + effects(rng, firm))
 
     assert list(causes(panel, 10)) == ["firm"] * 10
+
+
+def test_a_series_that_mostly_grows_is_not_taken_for_sorted_runs():
+    def growing(rng, t):
+        return pd.DataFrame({"x": series(rng, len(t), 0.9), "y": rng.normal(1.2, 1, len(t)).cumsum()})
+
+    assert list(causes(growing, 10)).count("order") >= 9
+
+
+def test_stacked_series_that_mostly_grow_are_not_taken_for_sorted_runs():
+    def stacked(rng, t):
+        y = rng.normal(1.2, 1, (20, 10)).cumsum(1).ravel()
+        year = np.tile(range(10), 20)
+        return pd.DataFrame({"year": year, "x": year, "y": y})
+
+    assert set(causes(stacked, 10)) <= {"order", "year"}
 
 
 def test_the_correlations_match_those_that_made_the_data():

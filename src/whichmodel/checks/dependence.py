@@ -25,6 +25,8 @@ _FEWEST_IN_ORDER = 20
 _CURVE_DEGREE = 4
 # Rows are sorted by a response that turns back under this share as often as a shuffled one would.
 _SORTED = 0.1
+# Sorted runs of five rows turn back once for every four steps. A steady series turns as often as not.
+_TURNS_IN_RUNS = 1 / 4
 
 Kind = Literal["copies", "group", "time", "order"]
 _CAUSES = get_args(Kind)
@@ -211,7 +213,8 @@ def _of_row_order(rows: Rows, found: Sequence[Clue], residuals: Floats) -> Itera
         return
     rising = next((x for x in rows.amounts.values() if _is_sorted(x) and _is_a_scale(x)), None)
     # Sorting by the response makes streaks of its own. But if a predictor rises with it, both grow in time.
-    if rising is None and _is_sorted(y, in_one_block):
+    undated = not any(clue.kind == "time" for clue in found)
+    if rising is None and (_is_sorted(y, in_one_block) or (undated and _is_sorted_in_runs(y, in_one_block))):
         return
     series = correlation.centred_within(residuals, blocks)[known]
     if rising is not None:
@@ -238,6 +241,13 @@ def _is_sorted(values: Floats, counted: Bools | None = None) -> bool:
         return False
     shares = np.bincount(pd.factorize(values)[0]) / len(values)
     return bool(turns <= _SORTED * len(steps) * (1 - shares @ shares) / 2)
+
+
+def _is_sorted_in_runs(values: Floats, counted: Bools) -> bool:
+    """Whether the `counted` steps mostly go one way, yet the values keep starting over."""
+    steps = np.diff(values)
+    turns, onward = sorted([(steps[counted] > 0).sum(), (steps[counted] < 0).sum()])
+    return bool(turns < _TURNS_IN_RUNS * onward and abs(steps.sum()) < np.abs(steps).sum() / 2)
 
 
 def _is_a_scale(x: Floats) -> bool:

@@ -22,10 +22,16 @@ def test_the_true_family_is_named_with_the_gain_that_comparing_them_gives(family
     assert float(claimed[1]) == pytest.approx(-both.table.loc["normal", "elpd_diff"], abs=0.06)
 
 
+def test_a_model_of_counts_is_mended_by_another_where_that_does_about_as_well():
+    for seed in range(4):
+        y = np.random.default_rng(seed).gamma(8, 4, 60).round()
+        assert "The negbinomial family mends" in wm.compare("y ~ 1", {"y": y}, family="poisson").verdict.text
+
+
 def test_no_cure_is_claimed_where_no_family_has_one():
     rng = np.random.default_rng(0)
     result = wm.compare("y ~ 1", {"y": rng.choice([-2, 2], 500) + rng.normal(0, 0.5, 500)})
-    assert "The student family does not mend that" in result.verdict.text
+    assert "Changing to the student family does not mend that" in result.verdict.text
     assert "missing predictor" in finding(result, "misfit").remedy
 
 

@@ -20,7 +20,7 @@ def assess(fit: _Needed, setting: Setting) -> Assessment:
     result = Assessment({"n_params": k, "jacobian": fit.jacobian})
     if fit.jacobian:
         message = (
-            f"Its response is transformed, so the Jacobian ({fit.jacobian:+,.1f}) is "
+            f"The response is transformed, so the Jacobian ({fit.jacobian:+,.1f}) is "
             "added to every log score. "
             f"All figures are for {fit.target.response} itself."
         )

@@ -31,7 +31,7 @@ def misfit(case: Case) -> Iterator[str]:
         }[cure.how]
         yield f"The {cure.family} family {outcome}: {step}."
     elif case.families_tried:
-        yield f"The {listed(case.families_tried, last='or')} family does not mend that."
+        yield f"Changing to the {listed(case.families_tried, last='or')} family does not mend that."
     if case.dependence and not cure:
         yield "Dependent rows can make a model fail them, too."
 

@@ -15,6 +15,7 @@ from whichmodel.decide.decision import is_clear_gain
 from whichmodel.decide.paired import difference
 from whichmodel.decide.units import Units
 from whichmodel.present.verdict.case import Cure
+from whichmodel.regression.families import FAMILIES
 from whichmodel.regression.fit import RegressionFit
 from whichmodel.regression.model import Model
 from whichmodel.regression.suitable import suitable_families
@@ -61,6 +62,8 @@ def find_cure(evaluation: Evaluation, name: str, families: list[str], seed: int)
     likely = [
         family for family in better if not is_clear_gain(difference(sums[better[0]], sums[family], units))
     ]
+    # Whoever chose a model of counts would rather keep to one.
+    likely.sort(key=lambda family: FAMILIES[family].discrete != FAMILIES[fit.kind].discrete)
     how = _how_to_get_it(given)
     for family in likely:
         with suppress(InputError):  # It cannot be sampled.

@@ -129,7 +129,7 @@ def time_to_decide(models):
         for model in range(models)
     }
     traits = {name: Traits(3 + int(name) % 7) for name in scores}
-    return best_of(lambda: decide(scores, traits, Units(), averaged=True), 3)[0]
+    return best_of(lambda: decide(scores, traits, Units(), averaged=True), 9)[0]
 
 
 def run():

@@ -212,8 +212,8 @@ def _of_row_order(rows: Rows, found: Sequence[Clue], residuals: Floats) -> Itera
     if known.sum() < _FEWEST_IN_ORDER:
         return
     rising = next((x for x in rows.amounts.values() if _is_sorted(x) and _is_a_scale(x)), None)
-    # Sorting by the response makes streaks of its own. But if a predictor rises with it, both grow in time.
     undated = not any(clue.kind == "time" for clue in found)
+    # Sorting by the response makes streaks of its own. But if a predictor rises with it, both grow in time.
     if rising is None and (_is_sorted(y, in_one_block) or (undated and _is_sorted_in_runs(y, in_one_block))):
         return
     series = correlation.centred_within(residuals, blocks)[known]
@@ -236,7 +236,7 @@ def _stacked_series(found: Sequence[Clue], count: int) -> tuple[str | None, Ints
 def _is_sorted(values: Floats, counted: Bools | None = None) -> bool:
     """Whether they nearly always move one way, going by all the steps between them or the `counted` ones."""
     steps = np.diff(values) if counted is None else np.diff(values)[counted]
-    turns = min((steps > 0).sum(), (steps < 0).sum())
+    turns, _ = _turns_and_onward(steps)
     if turns > _SORTED * len(steps) / 2:
         return False
     shares = np.bincount(pd.factorize(values)[0]) / len(values)
@@ -246,8 +246,14 @@ def _is_sorted(values: Floats, counted: Bools | None = None) -> bool:
 def _is_sorted_in_runs(values: Floats, counted: Bools) -> bool:
     """Whether the `counted` steps mostly go one way, yet the values keep starting over."""
     steps = np.diff(values)
-    turns, onward = sorted([(steps[counted] > 0).sum(), (steps[counted] < 0).sum()])
+    turns, onward = _turns_and_onward(steps[counted])
     return bool(turns < _TURNS_IN_RUNS * onward and abs(steps.sum()) < np.abs(steps).sum() / 2)
+
+
+def _turns_and_onward(steps: Floats) -> tuple[int, int]:
+    """How many steps go the rarer way, and how many the usual way."""
+    rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
+    return min(rises, falls), max(rises, falls)
 
 
 def _is_a_scale(x: Floats) -> bool:

@@ -14,12 +14,15 @@ from sklearn.model_selection import PredefinedSplit
 
 import whichmodel as wm
 from benchmarks.harness import Row, best_of, duration, within
-from whichmodel.criteria.holdout import Holdout
+from whichmodel.core.quantities import LOG_SCORE
 from whichmodel.decide.decision import Traits
 from whichmodel.decide.prediction import decide
 from whichmodel.decide.units import Units
-from whichmodel.workflows.candidates import gather
-from whichmodel.workflows.evaluation import evaluate
+from whichmodel.engine.binding import bind
+from whichmodel.engine.candidates import gather
+from whichmodel.engine.holdout import Holdout
+from whichmodel.engine.problem import Problem
+from whichmodel.engine.run import run as score
 
 PROBLEMS = 400  # of each response
 FRESH_ROWS = 4000
@@ -89,8 +92,8 @@ def short_list(rng, n, rows):
 def fresh_scores(models, table, n, family):
     """Models × fresh rows of log score, after a fit to the first n."""
     holdout = Holdout(PredefinedSplit(np.where(np.arange(len(table)) < n, -1, 0)))
-    found = evaluate(gather(models, family), table, holdout, ["log_score"], 0).assessments
-    return pd.DataFrame({name: each.scores["cv"].values[n:] for name, each in found.items()})
+    found = score(bind(Problem(gather(models, family), table, holdout, 0)), [LOG_SCORE])
+    return pd.DataFrame(found.pointwise(LOG_SCORE))[n:].reset_index(drop=True)
 
 
 def trial(response, seed):

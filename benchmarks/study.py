@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 import whichmodel as wm
 from benchmarks.harness import Row, best_of, duration, faster
 from whichmodel.core.target import Target
-from whichmodel.criteria.holdout import Holdout
+from whichmodel.engine.holdout import Holdout
 
 ROWS, FOLDS, DEGREES = 150, 5, range(1, 11)
 CRITERIA = ["cv", "aic", "bic"]

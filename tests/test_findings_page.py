@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src/whichmodel"
 # These pass on a code that is written out elsewhere.
-PASSED_ON = re.compile(r"\w+\.code|\w+\.obstacle\[0\]")
+PASSED_ON = re.compile(r"[\w.]+\.code")
 
 
 def is_text(node):
@@ -35,9 +35,6 @@ def codes_in_the_source():
                     yield code.value
                 else:
                     assert PASSED_ON.fullmatch(ast.unparse(code)), f"Write the code out: {path}:{code.lineno}"
-            # An obstacle to maximum likelihood is a pair of a code and a reason.
-            if path.name == "maximum.py" and isinstance(node, ast.Tuple):
-                yield from (first.value for first in node.elts[:1] if is_text(first))
 
 
 def codes_on_the_page():

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from whichmodel.api.result import Result
 from whichmodel.core.findings import Finding
 from whichmodel.present.report import Panel
 from whichmodel.present.summary import Summary, Table
-from whichmodel.workflows.result import Result
 
 AWKWARD = [
     "<b>line</b> $x_$",

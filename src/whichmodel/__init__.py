@@ -3,23 +3,25 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+from whichmodel.core.version import VERSION
+
+__version__ = VERSION
 
 # Each name is imported on first use, so that `import whichmodel` loads no numerical library.
 _HOMES = {
     "Estimator": "adapters.estimator",
     "InputError": "core.errors",
-    "Model": "regression.model",
+    "Model": "models.model",
     "Posterior": "adapters.posterior",
-    "compare": "workflows.compare",
-    "evidence": "workflows.evidence",
-    "point_null": "workflows.evidence",
-    "loo": "workflows.pointwise",
-    "score": "workflows.score",
-    "waic": "workflows.pointwise",
-    "study": "workflows.study",
-    "Polynomial": "workflows.study.truths",
-    "stability": "workflows.stability",
+    "compare": "api.compare",
+    "evidence": "api.evidence",
+    "point_null": "api.evidence",
+    "loo": "api.pointwise",
+    "score": "api.score",
+    "waic": "api.pointwise",
+    "study": "api.study",
+    "Polynomial": "engine.study.truths",
+    "stability": "api.stability",
 }
 __all__ = [
     "Estimator",
@@ -40,15 +42,15 @@ __all__ = [
 if TYPE_CHECKING:
     from whichmodel.adapters.estimator import Estimator
     from whichmodel.adapters.posterior import Posterior
+    from whichmodel.api.compare import compare
+    from whichmodel.api.evidence import evidence, point_null
+    from whichmodel.api.pointwise import loo, waic
+    from whichmodel.api.score import score
+    from whichmodel.api.stability import stability
+    from whichmodel.api.study import study
     from whichmodel.core.errors import InputError
-    from whichmodel.regression.model import Model
-    from whichmodel.workflows.compare import compare
-    from whichmodel.workflows.evidence import evidence, point_null
-    from whichmodel.workflows.pointwise import loo, waic
-    from whichmodel.workflows.score import score
-    from whichmodel.workflows.stability import stability
-    from whichmodel.workflows.study import study
-    from whichmodel.workflows.study.truths import Polynomial
+    from whichmodel.engine.study.truths import Polynomial
+    from whichmodel.models.model import Model
 
 
 def __getattr__(name: str) -> object:

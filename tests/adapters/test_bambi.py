@@ -9,7 +9,7 @@ from scipy import stats
 from scipy.special import expit, logsumexp
 
 import whichmodel as wm
-from whichmodel.adapters import adapt
+from whichmodel.adapters.adapt import adapt
 
 pytestmark = pytest.mark.slow
 
@@ -96,7 +96,7 @@ def unsampled(formula, family, table):
 
 def test_a_categorical_response_has_bambis_own_log_likelihood(data):
     model, fit = unsampled("kind ~ x + c", "categorical", data.assign(kind=[*"uuvvww"] * 4, c=[*"abc"] * 8))
-    ours = adapt((model, fit)).bind(None, 0).log_likelihood().block(slice(0, 24))
+    ours = adapt((model, fit)).bind(None, 0).draws.log_likelihood().block(slice(0, 24))
     model.compute_log_likelihood(fit)
     np.testing.assert_allclose(ours, fit.log_likelihood["kind"][0])
 
@@ -108,4 +108,6 @@ def test_yes_is_the_event_whichever_level_bambi_models(data):
     np.testing.assert_array_equal(ours.target.values, table.answer == "yes")
     draws = fit.posterior
     chance_of_no = expit(draws["Intercept"].values.T + draws["x"].values.T * table.x.to_numpy())
-    np.testing.assert_allclose(ours.predictive(table, 30, np.random.default_rng(0))[0], 1 - chance_of_no)
+    np.testing.assert_allclose(
+        ours.new_rows.predict(table).draws(30, np.random.default_rng(0))[0], 1 - chance_of_no
+    )

@@ -12,7 +12,8 @@ from adapter_contract import check_contract
 from scipy import stats
 
 import whichmodel as wm
-from whichmodel.adapters import adapt, labelled, sampling, spill
+from whichmodel.adapters import labelled, sampling, spill
+from whichmodel.adapters.adapt import adapt
 
 pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata")
 
@@ -134,7 +135,7 @@ def test_divergences_are_counted_and_many_parameters_are_thinned(monkeypatch):
     posterior = xr.Dataset({"z": ((*DIMS[:2], "a", "b"), effects), "mu": (DIMS[:2], MU[..., 0])})
     diverging = np.arange(2000).reshape(4, 500) % 20 == 0
     fit = tree(posterior=posterior, sample_stats=xr.Dataset({"diverging": (DIMS[:2], diverging)}))
-    traced = adapt(fit).bind(None, 0).trace().parameters
+    traced = adapt(fit).bind(None, 0).draws.trace().parameters
     assert "mu" in traced and 10 < len(traced) <= 20
     np.testing.assert_array_equal(traced["z[8, 4]"], effects[..., 8, 4])
     assert wm.compare(fit).table["divergences"].item() == 100

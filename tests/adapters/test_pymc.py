@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import gammaln
 
 import whichmodel as wm
-from whichmodel.adapters import adapt
+from whichmodel.adapters.adapt import adapt
 
 pytestmark = pytest.mark.slow
 
@@ -84,7 +84,7 @@ def test_a_point_null_far_in_the_tail(mean_model):
 
 
 def test_replicates_follow_their_draws(mean_model):
-    drawn = adapt(mean_model).bind(None, 0).replicate(np.arange(2000), slice(None), None)
+    drawn = adapt(mean_model).bind(None, 0).draws.replicate(np.arange(2000), slice(None), None)
     noise = drawn - np.ravel(mean_model[1]["posterior"]["mu"])[:, None]
     assert (noise.mean(), noise.std()) == pytest.approx((0, 1), abs=0.02)
 

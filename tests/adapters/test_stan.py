@@ -11,7 +11,8 @@ from adapter_contract import check_contract
 from scipy import stats
 
 import whichmodel as wm
-from whichmodel.adapters import adapt, holds_fit
+from whichmodel.adapters.adapt import adapt
+from whichmodel.adapters.saved import holds_fit
 from whichmodel.cli import main
 
 FOLDER = Path(__file__).with_name("stan")
@@ -27,8 +28,8 @@ def test_contract():
 def test_chains_are_read_without_their_warm_up():
     fit = adapt(CHAINS).bind(None, 0)
     mu = np.array([pd.read_csv(path, comment="#")["mu"][100:] for path in CHAINS])
-    np.testing.assert_allclose(fit.trace().parameters["mu"], mu)
-    log_lik = fit.log_likelihood().block(slice(0, 6))
+    np.testing.assert_allclose(fit.draws.trace().parameters["mu"], mu)
+    log_lik = fit.draws.log_likelihood().block(slice(0, 6))
     np.testing.assert_allclose(log_lik, stats.norm(mu.reshape(-1, 1)).logpdf(Y), atol=5e-3)
     np.testing.assert_allclose(wm.loo(CHAINS).pointwise, EXACT, atol=0.15)
 

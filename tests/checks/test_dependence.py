@@ -76,7 +76,7 @@ def causes(make, samples):
     for _ in range(samples):
         rows = make(rng, table(rng))
         fit = wm.Model("y ~ x").fit(rows)
-        residuals = Residuals(fit.maximum().residuals, fit.training.orthonormal())
+        residuals = Residuals(fit.maximum_likelihood.residuals(), fit.training.orthonormal())
         found = dependences(Rows(rows, fit.target.values, {"y"}, ["x"]), residuals, lambda: None)
         yield (found[0].column or found[0].kind) if found else None
 

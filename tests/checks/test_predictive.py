@@ -12,6 +12,7 @@ from whichmodel.checks.misfit import findings
 from whichmodel.checks.pit import loo_pit
 from whichmodel.checks.predictive import MOST_ROWS, check
 from whichmodel.core.errors import Undefined
+from whichmodel.core.facets import Fit, PosteriorDraws
 from whichmodel.core.likelihood import LogLikelihood
 from whichmodel.core.target import Target
 
@@ -36,13 +37,14 @@ def checked(truth, family, n, seed, predictors=1):
 
 
 @dataclass
-class Stored:
+class Stored(Fit, PosteriorDraws):
     """A normal mean with known sd 1 and a flat prior, held as an imported posterior would be."""
 
     y: np.ndarray
     kind = "stored"
 
     def __post_init__(self):
+        self.draws = self
         rng = np.random.default_rng(0)
         self.mu = rng.normal(self.y.mean(), len(self.y) ** -0.5, (1000, 1))
         self.drawn = rng.normal(self.mu, size=(1000, len(self.y)))
@@ -154,7 +156,7 @@ def test_many_rows_are_sampled_but_a_function_sees_them_all():
 
 def test_a_fit_without_predictive_draws_has_no_check():
     with pytest.raises(Undefined, match="no posterior predictive draws"):
-        check(object(), 0)
+        check(Fit(), 0)
 
 
 def test_densities_are_those_of_a_gaussian_kernel():

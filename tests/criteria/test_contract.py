@@ -5,24 +5,29 @@ import pytest
 from simulated import regression
 
 import whichmodel as wm
-from whichmodel.criteria import CRITERIA, assess
-from whichmodel.criteria.holdout import Holdout
+from whichmodel.core.facets import Fit
+from whichmodel.core.quantities import BASES, QUANTITIES
+from whichmodel.criteria.routes import assess
 from whichmodel.criteria.setting import Setting
+from whichmodel.engine.holdout import Holdout
 
 
-def assessed(name):
-    fit = wm.Model("y ~ x", "poisson", draws=400).fit(regression("poisson", 30))
-    return assess(fit, [name], Setting(Holdout(3).folds(fit.target, None, 0), 0))
+def assessed(basis, formula):
+    fit = wm.Model(formula, "poisson").fit(regression("poisson", 60))
+    return assess(fit, Setting([basis], Holdout(3).folds(fit.target, None, 0), 0, basis))
 
 
-@pytest.mark.parametrize("name", CRITERIA)
-def test_it_fills_its_columns_scores_every_row_and_repeats_itself(name):
-    first, second = assessed(name), assessed(name)
-    assert np.isfinite([first.values[column] for column in CRITERIA[name].columns]).all()
-    assert all(scores.values.shape == (30,) for scores in first.scores.values())
-    assert first.values == second.values
+@pytest.mark.parametrize("basis", BASES.values(), ids=list(BASES))
+def test_a_basis_prefers_the_true_model_adds_up_from_its_rows_and_repeats_itself(basis):
+    true, again, wrong = (assessed(basis, formula) for formula in ("y ~ x", "y ~ x", "y ~ z"))
+    assert basis.factor * (true.values[basis.key] - wrong.values[basis.key]) > 1
+    np.testing.assert_equal(true.values, again.values)
+    assert true.values.keys() <= QUANTITIES.keys()
+    if basis.ranks.goal == "predict":
+        scores = true.scores[basis.key]
+        assert scores.values.shape == (60,)
+        assert (scores.mean if basis.squared else scores.total) == pytest.approx(true.values[basis.key])
 
 
-@pytest.mark.parametrize("name", CRITERIA)
-def test_it_skips_a_fit_without_its_capability(name):
-    assert assess(object(), [name], None).values == {}
+def test_a_fit_without_facets_is_skipped():
+    assert assess(Fit(), Setting(QUANTITIES.values(), None, 0)).values == {}

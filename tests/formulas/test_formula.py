@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from whichmodel.core.errors import InputError
-from whichmodel.core.fits import Needs
+from whichmodel.core.facets import Needs
 from whichmodel.formulas.formula import parse
 
 TABLE = pd.DataFrame(

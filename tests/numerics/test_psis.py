@@ -73,7 +73,8 @@ def test_the_order_of_draws_and_the_other_rows_do_not_matter(seed):
     draws, rows = rng.integers(25, 3000), rng.integers(2, 300)
     values = rng.standard_t(3, (draws, rows)) * 10 ** rng.uniform(-3, 3, rows)
     whole, part = score(values), score(rng.permutation(values)[:, ::-2])
-    for field, found in vars(part).items():
+    for field in vars(part).keys() - {"weight_totals"}:
+        found = getattr(part, field)
         np.testing.assert_allclose(found, getattr(whole, field)[::-2], rtol=1e-8, atol=1e-10, err_msg=field)
     np.testing.assert_allclose(whole.lppd, logsumexp(values, axis=0) - np.log(draws), atol=1e-12)
     np.testing.assert_allclose(whole.variance, values.var(axis=0, ddof=1))

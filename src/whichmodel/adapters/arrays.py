@@ -5,14 +5,14 @@ from typing import Any
 
 import pandas as pd
 
-from whichmodel.adapters.draws import Draws, Observed
+from whichmodel.adapters.stored import Observed, Stored
 from whichmodel.core.target import Target
 from whichmodel.numerics.sources import as_log_likelihood
 
 
-def read(array: Any, asked: Sequence[str]) -> Draws:
+def read(array: Any, asked: Sequence[str]) -> Stored:
     source = as_log_likelihood(array)
     observed = Observed(Target(pd.RangeIndex(source.rows), labelled=False), lambda: source)
     # It has no name of its own, so it answers to the one asked of the fits beside it.
     name = asked[0] if len(asked) == 1 else "log_lik"
-    return Draws("imported", {name: observed}, chained=source.r_eff is None)
+    return Stored("imported", {name: observed}, chained=source.r_eff is None)

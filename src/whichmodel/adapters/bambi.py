@@ -1,7 +1,7 @@
 """A Bambi model with its draws: the PyMC model inside it, and predictions for new rows."""
 
 import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import arviz
@@ -13,12 +13,15 @@ from bambi.utils import get_aliased_name
 from pytensor.graph.traversal import ancestors
 
 from whichmodel.adapters import pymc
-from whichmodel.adapters.draws import Draws, Observed
+from whichmodel.adapters.fit import Variables
 from whichmodel.adapters.labelled import SAMPLE_DIMS
+from whichmodel.adapters.stored import Observed, Stored
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
-from whichmodel.core.fits import Estimate
+from whichmodel.core.facets import NewRows
 from whichmodel.core.likelihood import LogLikelihood
+from whichmodel.core.predictive import Predictive
+from whichmodel.core.sampling import Estimate
 from whichmodel.formulas.categories import Category
 from whichmodel.tables.labels import plain_event
 
@@ -36,7 +39,7 @@ _MEAN_FAMILIES = (
 )
 
 
-def attach(model: Any, draws: Draws, seed: int) -> Draws:
+def attach(model: Any, draws: Stored, seed: int) -> Stored:
     if not isinstance(model, bambi.Model):
         raise InputError(f"Expected a Bambi model, not {type(model).__name__}.")
     if not model.built:
@@ -53,20 +56,40 @@ def attach(model: Any, draws: Draws, seed: int) -> Draws:
             variables[name] = replace(observed, target=replace(observed.target, rows=rows, labelled=True))
     if _models_other_level(model):
         variables = {name: _complement(observed) for name, observed in variables.items()}
-    return replace(draws, library="Bambi", variables=variables, abilities=(Predicted,), model=model)
+    return replace(draws, library="Bambi", variables=variables, fit_class=BambiFit, model=model)
 
 
-class Predicted(pymc.Modelled):
-    def log_density_ratio(self, parameter: str, value: float) -> Estimate:
-        if parameter in _centred(self.draws.model):
+class BambiFit(pymc.PymcFit):
+    def __init__(self, stored: Stored, var: Variables, rounded: bool = False) -> None:
+        super().__init__(stored, var, rounded)
+        self.evidence, self.new_rows = BambiEvidence(self.draws), BambiNewRows(stored)
+
+
+class BambiEvidence(pymc.PymcEvidence):
+    def point_null(self, parameter: str, value: float) -> Estimate:
+        if parameter in _centred(self._draws.stored.model):
             raise InputError(
                 f"Bambi's prior is not for {parameter} itself, but for its value at the predictors' means. "
                 "To test it, fit with center_predictors=False."
             )
-        return super().log_density_ratio(parameter, value)
+        return super().point_null(parameter, value)
 
-    def predictive(self, table: pd.DataFrame, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        model, posterior = self.draws.model, self.draws.groups["posterior"]
+
+@dataclass(frozen=True, eq=False)
+class BambiNewRows(NewRows):
+    stored: Stored
+
+    def predict(self, table: pd.DataFrame) -> Predictive:
+        return BambiRows(self.stored, table)
+
+
+@dataclass(frozen=True, eq=False)
+class BambiRows(Predictive):
+    stored: Stored
+    table: pd.DataFrame
+
+    def draws(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        model, posterior, table = self.stored.model, self.stored.groups["posterior"], self.table
         chains, length = (posterior.sizes[dim] for dim in SAMPLE_DIMS)
         chain, draw = np.divmod(np.arange(count) * chains * length // count, length)
         some = posterior.drop_dims("__obs__", errors="ignore").drop_vars(SAMPLE_DIMS, errors="ignore")

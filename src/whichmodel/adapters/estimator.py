@@ -1,7 +1,7 @@
 """A scikit-learn estimator, cloned and fitted inside each fold."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
@@ -10,16 +10,18 @@ import pandas as pd
 from whichmodel.adapters.features import Features
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import FitError, InputError
+from whichmodel.core.facets import Candidate, Fit, Needs, Refits
 from whichmodel.core.findings import Finding
-from whichmodel.core.fits import Needs
 from whichmodel.core.folds import Split
+from whichmodel.core.predictive import Predictive
+from whichmodel.core.progress import track
 from whichmodel.core.target import Target
 from whichmodel.formulas.formula import parse
 from whichmodel.formulas.response import Response
 
 
 @dataclass(frozen=True, eq=False)
-class Estimator:
+class Estimator(Candidate):
     """A scikit-learn estimator or pipeline, with a formula that names its response and predictors.
 
     A fresh clone is fitted in each fold, tuning included, and any `random_state` left unset takes the seed.
@@ -68,9 +70,10 @@ class Estimator:
         probable = classifies and hasattr(self.estimator, "predict_proba")
         event = response.events()[1] if classifies or not response.numeric else None
         target = Target(table.index, response.name, values, True if probable else None, event=event)
-        kind = ClassifierFit if probable else EstimatorFit
         classes = _classes(response) if classifies else None
-        return kind(self.estimator, features, target, findings, seed, response.transform is not None, classes)
+        transformed = response.transform is not None
+        refits = EstimatorRefits(self.estimator, features, values, seed, transformed, classes, probable)
+        return EstimatorFit(target, findings, refits)
 
     def describe(self) -> str:
         return f"{self.formula}; {' '.join(repr(self.estimator).split())}"
@@ -83,69 +86,78 @@ def refuse_bare(estimator: Any) -> NoReturn:
     )
 
 
+class EstimatorFit(Fit):
+    kind = "scikit-learn"
+
+    def __init__(self, target: Target, findings: list[Finding], refits: Refits) -> None:
+        self.target, self.findings, self.refits = target, findings, refits
+
+
+@dataclass(frozen=True, eq=False)
+class Points(Predictive):
+    """Predictions with no distribution around them."""
+
+    values: Floats
+
+    def mean(self) -> Floats:
+        return self.values
+
+
+@dataclass(frozen=True, eq=False)
+class ClassChances(Predictive):
+    """Rows × the two classes, and the class that was observed."""
+
+    chances: Floats
+    observed: Floats
+
+    def mean(self) -> Floats:
+        return self.chances[:, 1]
+
+    def log_density(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(np.choose(self.observed.astype(int), self.chances.T))
+
+
 @dataclass(eq=False, repr=False)
-class EstimatorFit:
+class EstimatorRefits(Refits):
     estimator: Any
     features: Features
-    target: Target
-    findings: list[Finding]
+    y: Floats
     seed: int
     transformed: bool
     classes: Ints | None
-    _predicted: dict[Split, Floats] = field(default_factory=dict)
+    has_density: bool = False
 
-    @property
-    def kind(self) -> str:
-        return "scikit-learn"
-
-    def held_out_means(self, splits: Sequence[Split]) -> Iterator[Floats]:
-        return map(self._held_out, splits)
-
-    def _held_out(self, split: Split) -> Floats:
-        """Kept, since both the squared error and the log score come from it."""
-        if split not in self._predicted:
+    def predict(self, splits: Sequence[Split]) -> Iterator[Predictive]:
+        for split in track(splits, "fold"):
             try:
-                self._predicted[split] = self._refit(split)
+                predictive = self._refit(split)
             except Exception as error:
                 reason = next((line for line in str(error).splitlines() if line.strip()), "")
                 raise FitError(f"{type(error).__name__} in a fold: {reason}") from error
-        return self._predicted[split]
+            yield predictive
 
-    def _refit(self, split: Split) -> Floats:
-        assert self.target.values is not None
-        (train, test), y = self.features.of(split), self.target.values[split.train]
+    def _refit(self, split: Split) -> Predictive:
+        (train, test), y = self.features.of(split), self.y[split.train]
         model = _seeded_clone(self.estimator, self.seed)
-        if not self.transformed:
-            model.fit(train, y if self.classes is None else self.classes[y.astype(int)])
-            return self._predict(model, test)
-        transform = self.features.formula.response(self.features.table.take(split.train)).transform
-        assert transform is not None
-        model.fit(train, transform.forward(y))
-        return transform.inverse(self._predict(model, test))
-
-    def _predict(self, model: Any, test: pd.DataFrame) -> Floats:
-        predicted = np.asarray(model.predict(test), np.float64).reshape(len(test))
-        return predicted if self.classes is None else (predicted == self.classes[1]).astype(np.float64)
-
-
-class ClassifierFit(EstimatorFit):
-    def held_out_means(self, splits: Sequence[Split]) -> Iterator[Floats]:
-        return (self._held_out(split)[:, 1] for split in splits)
-
-    def held_out_log_densities(self, splits: Sequence[Split]) -> Iterator[Floats]:
-        assert self.target.values is not None
-        for split in splits:
-            chances = np.choose(self.target.values[split.test].astype(int), self._held_out(split).T)
-            with np.errstate(divide="ignore"):
-                scores = np.log(chances)
-            yield scores
-
-    def _predict(self, model: Any, test: pd.DataFrame) -> Floats:
-        """Rows × the two classes. Training rows may have held only one."""
-        assert self.classes is not None
-        chances = np.zeros((len(test), 2))
+        if self.transformed:
+            transform = self.features.formula.response(self.features.table.take(split.train)).transform
+            assert transform is not None
+            model.fit(train, transform.forward(y))
+            return Points(transform.inverse(_predicted(model, test)))
+        if self.classes is None:
+            model.fit(train, y)
+            return Points(_predicted(model, test))
+        model.fit(train, self.classes[y.astype(int)])
+        if not self.has_density:
+            return Points((_predicted(model, test) == self.classes[1]).astype(np.float64))
+        chances = np.zeros((len(test), 2))  # The training rows may have held only one class.
         chances[:, np.searchsorted(self.classes, model.classes_)] = model.predict_proba(test)
-        return chances
+        return ClassChances(chances, self.y[split.test])
+
+
+def _predicted(model: Any, test: pd.DataFrame) -> Floats:
+    return np.asarray(model.predict(test), np.float64).reshape(len(test))
 
 
 def _classes(response: Response) -> Ints:

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from whichmodel.adapters import NETCDF_SUFFIXES, arrays, is_stan_csv, is_zarr
-from whichmodel.adapters.draws import Draws
+from whichmodel.adapters import arrays
+from whichmodel.adapters.saved import NETCDF_SUFFIXES, is_stan_csv, is_zarr
+from whichmodel.adapters.stored import Stored
 from whichmodel.core.errors import InputError
 
 
-def read(paths: Sequence[Path], asked: Sequence[str]) -> Draws:
+def read(paths: Sequence[Path], asked: Sequence[str]) -> Stored:
     for path in paths:
         if not path.exists():
             raise InputError(f"There is no file {path}.")
@@ -23,7 +24,7 @@ def read(paths: Sequence[Path], asked: Sequence[str]) -> Draws:
         raise InputError(f"Cannot read {paths[0]}: {str(error).rstrip('.')}. Save the fit again.") from error
 
 
-def _read(paths: Sequence[Path], asked: Sequence[str]) -> Draws:
+def _read(paths: Sequence[Path], asked: Sequence[str]) -> Stored:
     if all(map(is_stan_csv, paths)):
         from whichmodel.adapters.stan import read_files
 
@@ -47,7 +48,7 @@ def _read(paths: Sequence[Path], asked: Sequence[str]) -> Draws:
     )
 
 
-def _read_groups(path: Path, asked: Sequence[str], **options: object) -> Draws:
+def _read_groups(path: Path, asked: Sequence[str], **options: object) -> Stored:
     import xarray as xr
 
     from whichmodel.adapters.groups import read_groups

@@ -1,112 +1,98 @@
-"""An imported posterior as a fit. Its class has a capability only if its draws allow it."""
+"""An imported posterior as a fit."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from whichmodel.adapters.draws import LOG_DENSITY, Draws
-from whichmodel.adapters.selection import Selection, select, take
+from whichmodel.adapters.selection import Selection, select
+from whichmodel.adapters.stored import LOG_DENSITY, Stored
 from whichmodel.core.arrays import Floats, Ints, Rows
 from whichmodel.core.errors import Undefined
-from whichmodel.core.findings import Finding
-from whichmodel.core.fits import Estimate, Trace
+from whichmodel.core.facets import Fit, MarginalLikelihood, PosteriorDraws
 from whichmodel.core.likelihood import LogLikelihood
+from whichmodel.core.sampling import Estimate, Trace
 from whichmodel.core.target import Target
 from whichmodel.core.wording import listed
+from whichmodel.numerics.convergence import traced_totals
 
-_BLOCK_CELLS = 2**18
+Variables = str | Sequence[str] | None
 
 
-@dataclass(eq=False, repr=False)
-class PosteriorFit:
+class StoredDraws(PosteriorDraws):
     """The variable is chosen on first use, since evidence and point nulls need no choice."""
 
-    draws: Draws
-    var: str | Sequence[str] | None
-    seed: int
-    findings: Sequence[Finding] = ()
-
-    def __repr__(self) -> str:
-        return f"<{self.kind} posterior of {listed(self.draws.variables)}>"
-
-    @property
-    def kind(self) -> str:
-        return self.draws.library
+    def __init__(self, stored: Stored, var: Variables) -> None:
+        self.stored, self.var = stored, var
+        if var:
+            select(stored.variables, var)  # A wrong name is refused at once.
 
     @cached_property
     def selection(self) -> Selection:
-        return select(self.draws.variables, self.var)
-
-    @property
-    def target(self) -> Target:
-        return self.selection.target
+        return select(self.stored.variables, self.var)
 
     def log_likelihood(self) -> LogLikelihood:
         chosen = self.selection
         return chosen.source({name: one.log_likelihood() for name, one in chosen.variables.items()})
 
-
-class Chained(PosteriorFit):
     def trace(self) -> Trace:
+        return self._trace
+
+    @cached_property
+    def _trace(self) -> Trace:
         """Only some parameters may be stored, but a chain far from the others shows in how well it fits."""
-        stored = Trace({}, self.kind) if self.draws.trace is None else self.draws.trace()
-        if self.draws.model is not None or LOG_DENSITY in stored.parameters:
-            return stored
+        stored = self.stored
+        given = stored.trace() if stored.chained and stored.trace else Trace({}, stored.library)
+        if not stored.chained or stored.model is not None or LOG_DENSITY in given.parameters:
+            return given
         with suppress(Undefined):
-            sources = [one.log_likelihood() for one in self.draws.variables.values()]
-            parameters = stored.parameters | traced_totals(sources, self.kind).parameters
+            parameters = given.parameters | traced_totals(
+                [one.log_likelihood() for one in stored.variables.values()]
+            )
             if len({draws.shape for draws in parameters.values()}) == 1:
-                return replace(stored, parameters=parameters)
-        return stored
+                return replace(given, parameters=parameters)
+        return given
 
-
-def traced_totals(sources: Sequence[LogLikelihood], sampler: str) -> Trace:
-    """The log-likelihood of all rows, as the one parameter."""
-    totals = np.zeros(sources[0].draws)
-    size = max(8, _BLOCK_CELLS // max(1, len(totals)))
-    with np.errstate(invalid="ignore"):
-        for source in sources:
-            for start in range(0, source.rows, size):
-                totals += source.block(slice(start, start + size)).sum(1, dtype=np.float64)
-    sound = np.isfinite(totals).all()  # If not, LOO names the cell.
-    return Trace({"the log-likelihood": totals.reshape(sources[0].chains, -1)} if sound else {}, sampler)
-
-
-class Replicated(PosteriorFit):
     def replicate(self, draws: Ints, rows: Rows, rng: np.random.Generator) -> Floats:
-        def read(name: str, some: Ints) -> Floats:
-            replicates = self.draws.variables[name].replicates
-            assert replicates is not None
-            return take(replicates(), some)[draws]
+        chosen = self.selection
+        sources = {name: one.replicates for name, one in chosen.variables.items() if one.replicates}
+        if len(sources) < len(chosen.variables) or (chosen.summed and len(sources) > 1):
+            return super().replicate(draws, rows, rng)
+        return chosen.merged(lambda name, some: sources[name]().take(some)[draws], rows)
 
-        return self.selection.merged(read, rows).astype(np.float64)
 
+class StoredEvidence(MarginalLikelihood):
+    """The sampler's own estimate."""
 
-class Evidenced(PosteriorFit):
-    def log_evidence(self, width: float = 1.0) -> Estimate | None:
-        if self.var and (others := self.draws.variables.keys() - self.selection.variables.keys()):
+    def __init__(self, draws: StoredDraws) -> None:
+        self._draws = draws
+
+    def log_evidence(self) -> Estimate:
+        self.require_all_variables()
+        assert self._draws.stored.evidence is not None
+        return self._draws.stored.evidence
+
+    def require_all_variables(self) -> None:
+        draws = self._draws
+        if draws.var and (others := draws.stored.variables.keys() - draws.selection.variables.keys()):
             raise Undefined(
-                f"Its evidence covers {listed(sorted(others))} too, not {self.target.response} alone.",
+                f"Its evidence covers {listed(sorted(others))} too, not {draws.selection.target.response} alone.",
                 "no_evidence",
             )
-        return self.draws.evidence if width == 1 else None
 
 
-def fit_of(draws: Draws, var: str | Sequence[str] | None, seed: int) -> PosteriorFit:
-    chosen = select(draws.variables, var) if var else Selection(draws.variables)
-    added = chosen.summed and len(chosen.variables) > 1
-    able = {
-        Chained: draws.chained,
-        Replicated: not added and all(one.replicates for one in chosen.variables.values()),
-        Evidenced: draws.evidence is not None,
-    }
-    return with_abilities(*draws.abilities, *(kind for kind, has in able.items() if has))(draws, var, seed)
+class PosteriorFit(Fit):
+    draws: StoredDraws
 
+    def __init__(self, stored: Stored, var: Variables) -> None:
+        self.stored, self.kind, self.draws = stored, stored.library, StoredDraws(stored, var)
+        self.evidence = None if stored.evidence is None else StoredEvidence(self.draws)
 
-@cache
-def with_abilities(*abilities: type) -> Any:
-    return type("PosteriorFit", (*abilities, PosteriorFit), {})
+    def __repr__(self) -> str:
+        return f"<{self.kind} posterior of {listed(self.stored.variables)}>"
+
+    @cached_property
+    def target(self) -> Target:  # type: ignore[override]
+        return self.draws.selection.target

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from whichmodel.adapters.draws import Draws, Observed
 from whichmodel.adapters.labelled import SAMPLE_DIMS, by_rows, require_draws, row_dims, row_labels
 from whichmodel.adapters.sampling import smc_evidence, trace_of
+from whichmodel.adapters.stored import Observed, Stored
 from whichmodel.core.errors import Undefined
 from whichmodel.core.likelihood import LogLikelihood
 from whichmodel.core.target import Target
@@ -17,7 +17,7 @@ from whichmodel.core.target import Target
 _LIBRARIES = {"pymc": "PyMC", "bambi": "Bambi", "numpyro": "NumPyro", "cmdstanpy": "Stan", "stan": "Stan"}
 
 
-def read(fit: Any, asked: Sequence[str]) -> Draws:
+def read(fit: Any, asked: Sequence[str]) -> Stored:
     if isinstance(fit, xr.DataArray):
         fit = fit.to_dataset(name=fit.name or (asked[0] if asked else "log_lik"))
     if isinstance(fit, xr.DataTree):
@@ -27,7 +27,7 @@ def read(fit: Any, asked: Sequence[str]) -> Draws:
     return read_groups({"log_likelihood": fit} if isinstance(fit, xr.Dataset) else dict(fit.items()), asked)
 
 
-def read_groups(groups: Mapping[str, Any], asked: Sequence[str]) -> Draws:
+def read_groups(groups: Mapping[str, Any], asked: Sequence[str]) -> Stored:
     posterior, stats = (groups.get(name, xr.Dataset()) for name in ("posterior", "sample_stats"))
     attributes = posterior.attrs or groups.get("log_likelihood", posterior).attrs
     library = _LIBRARIES.get(attributes.get("modeling_interface") or attributes.get("inference_library"))
@@ -46,7 +46,7 @@ def read_groups(groups: Mapping[str, Any], asked: Sequence[str]) -> Draws:
     own = (name for name in posterior if name not in stored and not name.endswith("__"))
     parameters = {name: posterior[name] for name in own if "draw" in posterior[name].dims}
     trace = partial(trace_of, parameters, stats, library or "imported") if parameters else None
-    return Draws(library or "imported", variables, trace=trace, evidence=evidence, groups=groups)
+    return Stored(library or "imported", variables, trace=trace, evidence=evidence, groups=groups)
 
 
 def target_of(name: str, array: Any, values: Any, library: str | None) -> Target:

@@ -46,10 +46,15 @@ def row_labels(sizes: Mapping[str, int], indexes: Mapping[Any, pd.Index]) -> tup
 
 def by_rows(array: Any, dims: Sequence[str]) -> LogLikelihood:
     """`dims` are the variable's row dimensions, in the order that numbers the rows."""
-    if array.variable._in_memory and len(dims) == 1:
+    if not _is_stored(array.variable) and len(dims) == 1:
         return as_log_likelihood(array.variable.set_dims([*SAMPLE_DIMS, *dims]).values)
     rows = _Rows(array.variable, dims)
     return as_log_likelihood(rows.unpacked() if rows.draws * rows.width > MOST_SLAB_CELLS else rows)
+
+
+def _is_stored(variable: Any) -> bool:
+    """Whether it came from a file, where it may still be."""
+    return bool(variable.chunks or {"source", "preferred_chunks"} & variable.encoding.keys())
 
 
 class _Rows:
@@ -60,7 +65,7 @@ class _Rows:
         self._inner = math.prod(sizes[dim] for dim in dims[1:])
         self.shape = sizes.get("chain", 1), sizes["draw"], math.prod(sizes[dim] for dim in dims)
         self.dtype, self.draws = variable.dtype, self.shape[0] * self.shape[1]
-        stored = {} if variable._in_memory else variable.encoding.get("preferred_chunks", {})
+        stored = variable.encoding.get("preferred_chunks", {})
         self._chunk = dict(stored) | {dim: max(lengths) for dim, lengths in variable.chunksizes.items()}
         self.width = self._chunk.get(dims[0], 1) * self._inner if dims else 1
         self.chunks = (self.width,)

@@ -12,17 +12,17 @@ from numpyro import handlers
 from numpyro.distributions import Unit
 from numpyro.infer import MCMC, log_likelihood
 
-from whichmodel.adapters.draws import Draws, Observed
 from whichmodel.adapters.groups import read_groups
 from whichmodel.adapters.labelled import SAMPLE_DIMS, row_labels
 from whichmodel.adapters.spill import batches, scratch
+from whichmodel.adapters.stored import Observed, Stored
 from whichmodel.core.errors import InputError
 from whichmodel.core.likelihood import LogLikelihood
 from whichmodel.core.target import Target
 from whichmodel.numerics.sources import as_log_likelihood
 
 
-def read(mcmc: Any, asked: Sequence[str]) -> Draws:
+def read(mcmc: Any, asked: Sequence[str]) -> Stored:
     if not isinstance(mcmc, MCMC) or mcmc.last_state is None or getattr(mcmc.sampler, "model", None) is None:
         raise InputError("From NumPyro, give an MCMC that has been run on a model.")
     samples = {name: np.asarray(draws) for name, draws in mcmc.get_samples(group_by_chain=True).items()}

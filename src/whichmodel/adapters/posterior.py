@@ -8,17 +8,17 @@ from typing import Any
 
 import pandas as pd
 
-from whichmodel.adapters import DRAWS, MODELS, adapter, library_of
-from whichmodel.adapters.draws import Draws
-from whichmodel.adapters.fit import PosteriorFit, fit_of
+from whichmodel.adapters.fit import PosteriorFit
+from whichmodel.adapters.registry import DRAWS, MODELS, adapter, library_of
 from whichmodel.adapters.selection import names_in
+from whichmodel.adapters.stored import Stored
 from whichmodel.core.errors import InputError
-from whichmodel.core.fits import Needs
+from whichmodel.core.facets import Candidate, Fit
 from whichmodel.core.wording import listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Posterior:
+class Posterior(Candidate):
     """A posterior that was sampled elsewhere. Wrap a fit in this only to choose among its variables.
 
     `fit` is an InferenceData or DataTree, a NumPyro or CmdStanPy fit, a log-likelihood array, a saved file,
@@ -68,12 +68,9 @@ class Posterior:
         named = all(isinstance(file, str | os.PathLike) for file in given)
         return [Path(file).expanduser() for file in given] if named else []
 
-    def needs(self, table: pd.DataFrame | None) -> Needs:
-        return Needs()
-
-    def bind(self, table: pd.DataFrame | None, seed: int) -> PosteriorFit:
+    def bind(self, table: pd.DataFrame | None, seed: int) -> Fit:
         read = adapter(DRAWS, self.files[0] if self.files else self.fit)
-        draws: Draws = read(self.files or self.fit, names_in(self.var))
+        draws: Stored = read(self.files or self.fit, names_in(self.var))
         if self.model is not None:
             draws = adapter(MODELS, self.model)(self.model, draws, seed)
         if not draws.variables:
@@ -82,7 +79,7 @@ class Posterior:
                 "one: pm.compute_log_likelihood(fit) in PyMC, model.compute_log_likelihood(fit) in Bambi, "
                 "or log_lik among the generated quantities in Stan."
             )
-        return fit_of(draws, self.var, seed)
+        return (draws.fit_class or PosteriorFit)(draws, self.var)
 
     def describe(self) -> str:
         source = listed(self.files) or f"{library_of(self.fit)} {type(self.fit).__name__}"

@@ -1,8 +1,9 @@
 """A PyMC model with its draws. Its densities give the log-likelihood, repair, evidence and replicates."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
+from math import hypot
 from typing import Any
 
 import numpy as np
@@ -11,23 +12,25 @@ import pymc as pm
 from pymc.backends.arviz import find_constants, find_observations
 
 from whichmodel.adapters import pymc_priors
-from whichmodel.adapters.draws import Draws, Observed
-from whichmodel.adapters.fit import Evidenced, Replicated, with_abilities
+from whichmodel.adapters.fit import PosteriorFit, StoredDraws, StoredEvidence, Variables
 from whichmodel.adapters.labelled import SAMPLE_DIMS, row_labels
 from whichmodel.adapters.pymc_density import Density
-from whichmodel.adapters.selection import take
-from whichmodel.core.arrays import Floats, Ints
+from whichmodel.adapters.pymc_graph import distribution, unnormalised
+from whichmodel.adapters.stored import Observed, Stored
+from whichmodel.core.arrays import Floats, Ints, Rows
 from whichmodel.core.errors import InputError, Undefined
-from whichmodel.core.fits import Estimate, Joint
 from whichmodel.core.likelihood import LogLikelihood
+from whichmodel.core.sampling import Estimate, Joint
 from whichmodel.core.target import Target
 from whichmodel.core.wording import listed
+from whichmodel.numerics.bridge import bridge_sampling
+from whichmodel.numerics.reweighting import log_evidence_ratio
 
 _ANOTHER_MODEL = "Give the model that was sampled, with the data that it had then."
 _CHECKED_DRAWS = 50
 
 
-def attach(model: Any, draws: Draws, seed: int, posterior: Mapping[str, Any] | None = None) -> Draws:
+def attach(model: Any, draws: Stored, seed: int, posterior: Mapping[str, Any] | None = None) -> Stored:
     """`posterior` stands in for the stored one, where that is not of the model's own variables."""
     if not isinstance(model, pm.Model):
         raise InputError(f"Expected a PyMC model, not {type(model).__name__}.")
@@ -55,78 +58,126 @@ def attach(model: Any, draws: Draws, seed: int, posterior: Mapping[str, Any] | N
         discrete = replace(chosen.target, discrete=target.discrete)
         variables[name] = replace(chosen, target=discrete, replicates=replicates)
     return replace(
-        draws, library="PyMC", variables=variables, model=model, density=density, abilities=(Modelled,)
+        draws, library="PyMC", variables=variables, model=model, density=density, fit_class=PymcFit
     )
 
 
-class Modelled(Evidenced):
+class PymcDraws(StoredDraws):
+    """`rounded` ones are scored by the probability of y ± ½."""
+
+    def __init__(self, stored: Stored, var: Variables, rounded: bool) -> None:
+        super().__init__(stored, var)
+        self.rounded = rounded
+
+    def log_likelihood(self) -> LogLikelihood:
+        return replace(super().log_likelihood(), scored=self._masses.block if self.rounded else None)
+
+    def replicate(self, draws: Ints, rows: Rows, rng: np.random.Generator) -> Floats:
+        drawn = super().replicate(draws, rows, rng)
+        return np.round(drawn) if self.rounded else drawn
+
     def joint(self) -> Joint:
-        return self._joint
-
-    def log_evidence(self, width: float = 1.0) -> Estimate | None:
-        known, model = super().log_evidence(width), self.draws.density.model
-        if self.draws.evidence is None and (reason := pymc_priors.unnormalised(model, model.free_RVs)):
-            raise Undefined(f"There is no evidence, since {reason}. Use proper priors alone.", "no_evidence")
-        return known
-
-    def log_density_ratio(self, parameter: str, value: float) -> Estimate:
-        return pymc_priors.log_density_ratio(self._smooth, parameter, value)
-
-    def rounded(self) -> Any:
-        kind: Any = type(self)
-        return with_abilities(Rounded, kind)(self.draws, self.var, self.seed)
+        density, scored = self.density, self._by_row(self.density.log_mass) if self.rounded else None
+        by_row = self._by_row(density.log_likelihood)
+        return Joint(density.points, density.chains, density.log_density, by_row, density.cost, scored)
 
     @cached_property
-    def _smooth(self) -> Density:
-        """The density, once it is known to be that of the draws, and they can be moved."""
-        density: Density = self.draws.density
+    def density(self) -> Density:
+        """The model's, once it is known to be that of the draws, and they can be moved."""
+        density: Density = self.stored.density
         if discrete := [value.name for value in density.model.discrete_value_vars]:
             raise Undefined(
                 f"Its draws cannot be moved, since {listed(discrete)} is discrete.", "no_evidence"
             )
         if not np.isfinite(density.points).all():
             raise Undefined("Some draws lie on the very edge of their range.", "no_evidence")
-        _verify(density, self.draws.groups.get("sample_stats", {}))
-        for name, observed in self.draws.variables.items():
+        _verify(density, self.stored.groups.get("sample_stats", {}))
+        for name, observed in self.stored.variables.items():
             if name not in density.rows or not _agrees(density, name, observed.log_likelihood):
                 raise Undefined(f"The stored log-likelihood of {name} is not the model's own.", "no_evidence")
         return density
 
     @cached_property
-    def _joint(self) -> Joint:
-        density = self._smooth
-        proper = not pymc_priors.unnormalised(density.model, density.model.free_RVs)
-        widened = partial(pymc_priors.widened, density) if proper else None
-        by_row = self._by_row(density.log_likelihood)
-        return Joint(density.points, density.chains, density.log_density, by_row, density.cost, widened)
+    def _masses(self) -> LogLikelihood:
+        density, chosen = self.density, self.selection
+        return chosen.source({name: density.at_draws(name, density.log_mass) for name in chosen.variables})
 
     def _by_row(self, function: Callable[[Floats, str, Ints], Floats]) -> Callable[[Floats, Ints], Floats]:
         return lambda points, rows: self.selection.merged(partial(function, points), rows)
 
 
-class Rounded:
-    """Scored by the probability of y ± ½. It goes before `Modelled` among a fit's classes."""
+class PymcEvidence(StoredEvidence):
+    """The sampler's own estimate where it has one, and else bridge sampling."""
+
+    _draws: PymcDraws
+
+    def log_evidence(self) -> Estimate:
+        self.require_all_variables()
+        known = self._draws.stored.evidence
+        if known is None and (reason := self._unnormalised):
+            raise Undefined(f"There is no evidence, since {reason}. Use proper priors alone.", "no_evidence")
+        return known if known and not self._draws.rounded else self._bridged  # A sampler's is of the density.
+
+    def by_width(self, widths: Sequence[float]) -> list[float]:
+        if self._unnormalised:
+            return super().by_width(widths)
+        unscored = self.log_evidence().value - (self._ratio(None).value if self._draws.rounded else 0)
+        ratios = map(self._ratio, widths)
+        return [unscored + ratio.value if ratio.reliable else np.nan for ratio in ratios]
+
+    def point_null(self, parameter: str, value: float) -> Estimate:
+        return pymc_priors.log_density_ratio(self._draws.density, parameter, value)
 
     @property
-    def target(self: Any) -> Target:
-        return replace(self.selection.target, discrete=True)
-
-    def log_likelihood(self: Any) -> LogLikelihood:
-        return replace(Modelled.log_likelihood(self), scored=self._masses.block)
+    def _unnormalised(self) -> str | None:
+        model = self._draws.stored.density.model
+        return unnormalised(model, model.free_RVs)
 
     @cached_property
-    def _masses(self: Any) -> LogLikelihood:
-        density, chosen = self._smooth, self.selection
-        return chosen.source({name: density.at_draws(name, density.log_mass) for name in chosen.variables})
+    def _bridged(self) -> Estimate:
+        density = self._draws.density
+        rng = np.random.default_rng(density.seed)
+        found = bridge_sampling(density.points, density.log_density, chains=density.chains, rng=rng)
+        if not self._draws.rounded:
+            return found
+        ratio = self._ratio(None)
+        reliable = found.reliable and ratio.reliable
+        return replace(
+            found, value=found.value + ratio.value, se=hypot(found.se, ratio.se), reliable=reliable
+        )
 
-    def joint(self: Any) -> Joint:
-        return replace(self._joint, scored=self._by_row(self._smooth.log_mass))
+    def _ratio(self, width: float | None) -> Estimate:
+        """Of the evidence as it is scored, and with priors this wide, to that of the model as sampled."""
+        density, joint = self._draws.density, self._draws.joint()
+        fitted = density.log_density if width is None else pymc_priors.widened(density, width)
+        blocks = np.array_split(np.arange(density.cost), 1 + density.cost // 256)
 
-    def log_evidence(self: Any, width: float = 1.0) -> None:
-        Modelled.log_evidence(self, width)  # It raises if there is none. A sampler's own is of the density.
+        def as_scored(at: Floats) -> Floats:
+            if joint.scored is None:
+                return fitted(at)
+            return fitted(at) + sum(
+                (joint.scored(at, b) - joint.log_likelihood(at, b)).sum(1) for b in blocks
+            )
 
-    def replicate(self: Any, draws: Ints, rows: Any, rng: np.random.Generator) -> Floats:
-        return np.round(Replicated.replicate(self, draws, rows, rng))
+        return log_evidence_ratio(density.points, self._at_draws, as_scored, chains=density.chains)
+
+    @cached_property
+    def _at_draws(self) -> Floats:
+        return self._draws.density.log_density(self._draws.density.points)
+
+
+class PymcFit(PosteriorFit):
+    draws: PymcDraws
+
+    def __init__(self, stored: Stored, var: Variables, rounded: bool = False) -> None:
+        super().__init__(stored, var)
+        self.draws = PymcDraws(stored, var, rounded)
+        self.evidence = PymcEvidence(self.draws)
+        if rounded:
+            self.target = replace(self.target, discrete=True)
+
+    def rounded(self) -> "PymcFit":
+        return type(self)(self.stored, self.draws.var, rounded=True)
 
 
 def _unchanged_data(model: Any, groups: Mapping[str, Any]) -> dict[str, Any]:
@@ -150,7 +201,7 @@ def _target(model: Any, rv: Any, y: Any) -> Target:
     rows, labelled = row_labels(sizes, indexes)
     values = y.astype(np.float64).ravel() if y.size == len(rows) else None
     # A custom distribution is of floats unless its author says otherwise, even when it is one of counts.
-    unknown = "Custom" in pymc_priors.distribution(rv) and not (y % 1).any() and "float" in rv.dtype
+    unknown = "Custom" in distribution(rv) and not (y % 1).any() and "float" in rv.dtype
     return Target(rows, rv.name, values, None if unknown else "float" not in rv.dtype, labelled)
 
 
@@ -172,4 +223,4 @@ def _agrees(density: Density, name: str, stored: Callable[[], LogLikelihood]) ->
     if (source.draws, source.rows) != (len(density.points), density.rows[name]):
         return False
     own = density.log_likelihood(density.points[:_CHECKED_DRAWS], name, rows)
-    return np.allclose(take(source, rows)[:_CHECKED_DRAWS], own, 1e-3, 1e-3)
+    return np.allclose(source.take(rows)[:_CHECKED_DRAWS], own, 1e-3, 1e-3)

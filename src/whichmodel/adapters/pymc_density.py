@@ -14,7 +14,7 @@ from pymc.pytensorf import compile as compile_graph
 from pytensor.graph.replace import clone_replace
 
 from whichmodel.adapters.labelled import SAMPLE_DIMS
-from whichmodel.adapters.pymc_priors import is_root, widens
+from whichmodel.adapters.pymc_graph import is_root, widens
 from whichmodel.adapters.spill import batches, scratch
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError, Undefined

@@ -1,59 +1,28 @@
-"""What a PyMC model's priors allow: evidence, other widths, and the test of a point."""
+"""A PyMC model's density under other priors: wider ones, and one that holds a parameter at a point."""
 
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pymc.distributions.distribution import support_point
-from pymc.distributions.transforms import _default_transform
-from pytensor.graph.traversal import ancestors
 
+from whichmodel.adapters.pymc_density import Density
+from whichmodel.adapters.pymc_graph import distribution, is_root, unnormalised, widens
 from whichmodel.adapters.sampling import element_names
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
-from whichmodel.core.fits import Estimate
-from whichmodel.core.wording import listed, suggestion
+from whichmodel.core.sampling import Estimate
+from whichmodel.core.wording import suggestion
 from whichmodel.numerics.marginal import log_marginal_density
 
-if TYPE_CHECKING:
-    from whichmodel.adapters.pymc_density import Density
-
-# PyMC's densities of these do not integrate to 1.
-_IMPROPER = ("Flat", "HalfFlat", "ICAR", "LKJCorr", "_LKJCholeskyCov")
 # These are centred on 0, at the edge of their support.
 _FOLDED = ("HalfNormal", "HalfCauchy", "HalfStudentT", "Exponential")
 
 
-def distribution(variable: Any) -> str:
-    return type(variable.owner.op).__name__.removesuffix("RV") if variable.owner else ""
-
-
-def is_root(rv: Any, model: Any) -> bool:
-    return set(model.basic_RVs).isdisjoint(ancestors(rv.owner.inputs))
-
-
-def widens(rv: Any) -> bool:
-    """A uniform prior already spans its range. An offset gets its width from the scale that multiplies it."""
-    return distribution(rv) != "Uniform" and not rv.name.endswith("_offset")
-
-
-def unnormalised(model: Any, variables: list[Any]) -> str | None:
-    """Why the prior of these variables is not known to integrate to 1."""
-    if model.potentials:
-        return f"it has a Potential ({listed(potential.name for potential in model.potentials)})"
-    for rv in variables:
-        if any(distribution(part) in _IMPROPER for part in ancestors([rv])):
-            return f"the prior of {rv.name} is improper or not normalised"
-        transform = model.rvs_to_transforms[rv]
-        if transform is not None and type(transform) is not type(_default_transform(rv.owner.op, rv)):
-            return f"the transform of {rv.name} cuts its prior down without normalising it"
-    return None
-
-
-def widened(density: "Density", factor: float) -> Callable[[Floats], Floats]:
+def widened(density: Density, factor: float) -> Callable[[Floats], Floats]:
     """The log density with each root prior stretched about its centre, in unconstrained coordinates."""
     model, natural = density.model, {rv: draws[:1] for rv, draws in density.natural.items()}
     roots = [rv for rv in model.free_RVs if is_root(rv, model) and widens(rv)]
@@ -74,7 +43,7 @@ def widened(density: "Density", factor: float) -> Callable[[Floats], Floats]:
     return log_density
 
 
-def log_density_ratio(density: "Density", parameter: str, value: float) -> Estimate:
+def log_density_ratio(density: Density, parameter: str, value: float) -> Estimate:
     """The ratio is the same in any coordinates, so it is taken in the unconstrained ones."""
     model, (rv, element) = density.model, _locate(density, parameter)
     if not is_root(rv, model) or rv.owner.op.ndim_supp:
@@ -97,7 +66,7 @@ def log_density_ratio(density: "Density", parameter: str, value: float) -> Estim
     return replace(after, value=after.value - before)
 
 
-def _locate(density: "Density", parameter: str) -> tuple[Any, int]:
+def _locate(density: Density, parameter: str) -> tuple[Any, int]:
     model, known = density.model, dict[str, tuple[Any, int]]()
     for rv, draws in density.natural.items():
         shape = draws.shape[1:]

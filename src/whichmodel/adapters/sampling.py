@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from whichmodel.adapters.draws import LOG_DENSITY
 from whichmodel.adapters.labelled import SAMPLE_DIMS, row_dims
+from whichmodel.adapters.stored import LOG_DENSITY
 from whichmodel.core.arrays import Floats
-from whichmodel.core.fits import Estimate, Trace
+from whichmodel.core.sampling import Estimate, Trace
 from whichmodel.numerics.importance import log_mean
 
 MOST_TRACED = 1000

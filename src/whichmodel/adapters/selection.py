@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whichmodel.adapters.draws import Observed
+from whichmodel.adapters.stored import Observed
 from whichmodel.core.arrays import Floats, Ints, Rows
 from whichmodel.core.errors import InputError
 from whichmodel.core.likelihood import LogLikelihood
 from whichmodel.core.target import Target
 from whichmodel.core.wording import listed, suggestion
-
-_BLOCK_ROWS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +64,7 @@ class Selection:
             return first
 
         def block(rows: slice) -> Floats:
-            return self.merged(lambda name, some: take(sources[name], some), rows)
+            return self.merged(lambda name, some: sources[name].take(some), rows)
 
         return replace(first, block=block, rows=len(self.target))
 
@@ -96,16 +94,6 @@ def select(variables: Mapping[str, Observed], var: str | Sequence[str] | None) -
 
 def positions(rows: Rows, count: int) -> Ints:
     return np.arange(*rows.indices(count)) if isinstance(rows, slice) else np.asarray(rows)
-
-
-def take(source: LogLikelihood, rows: Ints) -> Floats:
-    """Any rows of a source that is read in slices."""
-
-    def read(_: int, here: Ints) -> Any:
-        some = rows[here]
-        return source.block(slice(some.min(), some.max() + 1))[:, some - some.min()]
-
-    return _gathered(rows // _BLOCK_ROWS, read)
 
 
 def _gathered(owners: Ints, read: Callable[[int, Ints], Any]) -> Floats:

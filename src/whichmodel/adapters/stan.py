@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from whichmodel.adapters import is_stan_csv
-from whichmodel.adapters.draws import Draws
+from whichmodel.adapters.saved import is_stan_csv
 from whichmodel.adapters.spill import batches, scratch
+from whichmodel.adapters.stored import Stored
 from whichmodel.core.errors import InputError
 
 _SETTING = re.compile(r"#\s*(\w+) = (.*?)( \(Default\))?\s*")
@@ -19,13 +19,13 @@ _STATS = {"lp__": "lp", "divergent__": "diverging"}
 _PREDICTIVE = ("y_rep", "yrep")
 
 
-def read(fit: Any, asked: Sequence[str]) -> Draws:
+def read(fit: Any, asked: Sequence[str]) -> Stored:
     if type(fit).__name__ not in ("CmdStanMCMC", "CmdStanGQ"):
         raise InputError(f"A {type(fit).__name__} holds no posterior chains. Give the result of sample().")
     return _from_columns(fit.column_names, fit.draws().swapaxes(0, 1), asked)
 
 
-def read_files(paths: Sequence[Path], asked: Sequence[str]) -> Draws:
+def read_files(paths: Sequence[Path], asked: Sequence[str]) -> Stored:
     headers = {next(_lines(path), "") for path in paths}
     counts = {sum(1 for _ in _draws(path)) for path in paths}
     if len(headers) > 1 or len(counts) > 1 or not min(counts):
@@ -79,7 +79,7 @@ def _draws(path: Path) -> Iterator[str]:
     return itertools.islice(_lines(path), 1 + warmup, None)
 
 
-def _from_columns(columns: Sequence[str], values: Any, asked: Sequence[str]) -> Draws:
+def _from_columns(columns: Sequence[str], values: Any, asked: Sequence[str]) -> Stored:
     """`values` is chains × draws × columns. A column is `a.2.1` in a file, and `a[2,1]` in CmdStanPy."""
     import xarray as xr
 

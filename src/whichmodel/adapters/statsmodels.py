@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whichmodel.adapters.refitted import Refitted
+from whichmodel.adapters.translated import Translated
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
 from whichmodel.formulas.formula import parse
@@ -34,7 +34,7 @@ _SUPPORTED = (
 )
 
 
-def translate(result: Any) -> Refitted:
+def translate(result: Any) -> Translated:
     family, model = _family(result), result.model
     rows, missing = _rows(model)
     frame = _frame(model, rows)
@@ -56,7 +56,7 @@ def translate(result: Any) -> Refitted:
     at_maximum = not (type(model).__name__ == "GLM" and family in ("gamma", "negbinomial"))
     labelled = model.data.row_labels is not None or bool(len(missing))
     formula = f"{left} ~ {right}"
-    return Refitted(formula, family, table, labelled, missing, gaps, float(result.llf), at_maximum)
+    return Translated(formula, family, table, labelled, missing, gaps, float(result.llf), at_maximum)
 
 
 def _family(result: Any) -> str:
@@ -76,7 +76,7 @@ def _family(result: Any) -> str:
 
 def _obstacles(result: Any, family: str) -> Iterator[str]:
     """What would make our refit another model than the user's."""
-    model, fitted = result.model, type(getattr(result, "_results", result)).__name__
+    model, fitted = result.model, type(result).__name__
     if fitted.startswith(("L1", "Regularized")) or getattr(result, "regularized", False):
         yield "is regularised"
     if getattr(result, "constraints", None) is not None:

@@ -68,14 +68,14 @@ def findings(check: Check, model: str, kind: str) -> list[Finding]:
     if not check.failed:
         message = (
             f"The LOO-PIT check says little: {pit.doubtful:,} of {len(pit.values):,} rows weigh too much "
-            "to be left out by reweighting."
+            "to be predicted from the others."
         )
         return [Finding("check_weak", message, model=model)] * (pit.doubtful > len(pit.values) / 5)
     found = misfit(check)
     beyond = [_beyond(name, each) for name, each in check.statistics.items() if each.failed]
     sentences = [f"It fails the predictive checks: {found.shape}.", found.evidence]
     sentences += [f"No simulated data set reaches the data's {listed(beyond)}."] * bool(beyond)
-    bounded = check.binary or kind == "binomial"
+    bounded = check.binary or kind.startswith("binomial")
     families = [] if bounded or kind in found.families else list(found.families)
     if check.observed.min() <= 0:
         families = [family for family in families if family not in ("lognormal", "gamma")]

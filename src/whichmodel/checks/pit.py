@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import bdtr, bdtrc
 
 from whichmodel.checks import uniformity
-from whichmodel.core.arrays import Bools, Floats
+from whichmodel.core.arrays import Bools, Floats, Ints
+from whichmodel.core.facets import DirectLoo
 from whichmodel.numerics.psis import k_threshold, psis_weights
 
 ALPHA = 0.01
@@ -17,7 +18,7 @@ _COVERAGE_TAIL = 0.0025
 
 @dataclass(frozen=True, eq=False)
 class Pit:
-    """A value that is not `reliable` has too high a Pareto k. Tests give it the benefit of the doubt."""
+    """A value that is not `reliable` is of a row that weighs too much to be left out. Tests give it the benefit of the doubt."""
 
     values: Floats
     reliable: Bools
@@ -43,6 +44,14 @@ class Pit:
     @cached_property
     def failed(self) -> bool:
         return self.p_value < ALPHA or any(map(self.miscovers, LEVELS))
+
+
+def direct_pit(direct: DirectLoo, rows: Ints, low: Floats, high: Floats, rng: np.random.Generator) -> Pit:
+    """From each row's distribution without it. A row that stands for all of `low` to `high` gets a random place."""
+    left_out = direct.predictive(rows)
+    below = left_out.cdf(low)
+    above = below if high is low else left_out.cdf(high)
+    return Pit(below + rng.random(len(rows)) * (above - below), direct.is_informed(rows))
 
 
 def loo_pit(observed: Floats, replicates: Floats, log_lik: Floats, rng: np.random.Generator) -> Pit:

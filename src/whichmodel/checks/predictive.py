@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from whichmodel.checks import statistics as stats
-from whichmodel.checks.pit import Pit, loo_pit
+from whichmodel.checks.pit import Pit, direct_pit, loo_pit
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import Undefined
-from whichmodel.core.fits import Posterior, Simulating, Thinning, can
-from whichmodel.numerics.rounding import as_recorded
+from whichmodel.core.facets import DirectLoo, Fit, PosteriorDraws
+from whichmodel.numerics.rounding import as_recorded, recorded_from
 
 DRAWS = 400
 MOST_ROWS = 2000
 _EXACT = 1e-8
-_BLOCK_ROWS = 256
 _BLOCK_CELLS = 2**21
 
 
@@ -38,23 +36,42 @@ class Check:
 
 
 def check(
-    fit: Any, seed: int, order: Ints | None = None, statistics: stats.Statistics | None = None
+    fit: Fit, seed: int, order: Ints | None = None, statistics: stats.Statistics | None = None
 ) -> Check:
     """`order` is the fit's own position of each of the comparison's rows."""
-    response, asked = _response(fit), None if statistics is None else stats.named(statistics)
-    rng, count = np.random.default_rng([seed, *b"check"]), len(response)
+    if fit.draws is None:
+        raise Undefined("It has no posterior predictive draws. Use a formula, or add those to the posterior.")
+    asked, direct = (
+        None if statistics is None else stats.named(statistics),
+        fit.refits and fit.refits.leave_one_out(),
+    )
+    rng, count = np.random.default_rng([seed, *b"check"]), len(fit.target)
     rows = np.arange(count) if count <= MOST_ROWS else np.sort(rng.choice(count, MOST_ROWS, replace=False))
-    own, available = rows if order is None else order[rows], fit.log_likelihood().draws
-    draws = np.arange(min(DRAWS, available)) * available // min(DRAWS, available)
-    observed, replicates = response[own], np.asarray(fit.replicate(draws, own, rng), float)
-    log_lik = _log_likelihood(fit, draws, own)
-    # The effective number of parameters, as WAIC counts it. A hundred draws tell it well enough.
-    loose = bool(log_lik[:: max(len(draws) // 100, 1)].var(0).sum() > np.sqrt(len(rows)))
+    own, available = (
+        rows if order is None else order[rows],
+        DRAWS if direct else fit.draws.log_likelihood().draws,
+    )
+    draws, simulator = (
+        np.arange(min(DRAWS, available)) * available // min(DRAWS, available),
+        direct or fit.draws,
+    )
+    unrounded, response = np.asarray(simulator.replicate(draws, own, rng), float), _response(fit)
+    observed = response[own]
+    discrete, binary = _kind_of_response(fit.target.discrete, observed, unrounded)
+    replicates = unrounded if discrete else as_recorded(unrounded, observed)
 
-    discrete, binary = _kind_of_response(fit.target.discrete, observed, replicates)
-    if not discrete:
-        replicates = as_recorded(replicates, observed)
-    pit = loo_pit(observed, replicates, log_lik, rng)
+    if direct:
+        counts = discrete and not direct.rounded
+        edges = (observed - 0.5, observed + 0.5) if counts else recorded_from(unrounded, observed, discrete)
+        pit, parameters = direct_pit(direct, own, *edges, rng), direct.size * len(rows) / count
+    else:
+        log_lik = fit.draws.log_likelihood_at(draws, own)
+        # The effective number of parameters, as WAIC counts it. A hundred draws tell it well enough.
+        pit, parameters = (
+            loo_pit(observed, replicates, log_lik, rng),
+            log_lik[:: max(len(draws) // 100, 1)].var(0).sum(),
+        )
+    loose = bool(parameters > np.sqrt(len(rows)))
     usual = ["mean"] if binary else [name for name in stats.BUILT_IN if discrete or name != "zeros"]
     chosen = asked or {name: name for name in usual}
     known = stats.built_in([s for s in chosen.values() if isinstance(s, str)], observed, replicates, loose)
@@ -62,14 +79,12 @@ def check(
     if functions := {name: given for name, given in chosen.items() if callable(given)}:
         # A function may rely on the rows' order or number, so it never gets a sample of them.
         every = np.arange(count) if order is None else order
-        whole = replicates if len(rows) == count else _one_by_one(fit, draws, every, rng)
+        whole = replicates if len(rows) == count else _one_by_one(simulator, draws, every, rng)
         found |= stats.users_own(functions, response[every], whole)
     return Check(rows, observed, replicates, discrete, binary, {name: found[name] for name in chosen}, pit)
 
 
-def _response(fit: Any) -> Floats:
-    if not (can(fit, Posterior) and can(fit, Simulating)):
-        raise Undefined("It has no posterior predictive draws. Use a formula, or add those to the posterior.")
+def _response(fit: Fit) -> Floats:
     if (values := fit.target.values) is None or values.dtype.kind not in "biuf":
         raise Undefined("It does not hold the observed response as numbers. Add that to the posterior.")
     return np.asarray(values, float)
@@ -85,18 +100,9 @@ def _kind_of_response(discrete: bool | None, observed: Floats, replicates: Float
     return discrete, binary
 
 
-def _log_likelihood(fit: Any, draws: Ints, rows: Ints) -> Floats:
-    if can(fit, Thinning):
-        return fit.log_likelihood_at(draws, rows)
-    source, cells, blocks = fit.log_likelihood(), np.empty((len(draws), len(rows))), rows // _BLOCK_ROWS
-    for number in np.unique(blocks).tolist():
-        start, wanted = number * _BLOCK_ROWS, blocks == number
-        block = source.block(slice(start, min(start + _BLOCK_ROWS, source.rows)))
-        cells[:, wanted] = block[np.ix_(draws, rows[wanted] - start)]
-    return cells
-
-
-def _one_by_one(fit: Simulating, draws: Ints, rows: Ints, rng: np.random.Generator) -> Iterator[Floats]:
+def _one_by_one(
+    simulator: DirectLoo | PosteriorDraws, draws: Ints, rows: Ints, rng: np.random.Generator
+) -> Iterator[Floats]:
     size = max(_BLOCK_CELLS // len(rows), 1)
     for start in range(0, len(draws), size):
-        yield from np.asarray(fit.replicate(draws[start : start + size], rows, rng), float)
+        yield from np.asarray(simulator.replicate(draws[start : start + size], rows, rng), float)

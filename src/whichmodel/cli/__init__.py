@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from whichmodel import __version__
 from whichmodel.core.errors import InputError
+from whichmodel.core.version import VERSION
 from whichmodel.present.text import printable_lines
 
 # The command NAME is the function NAME in cli/NAME.py.
@@ -51,7 +51,7 @@ def _run(words: list[str]) -> None:
     app = App(
         name="whichmodel",
         help="Which of these models should I use, and how sure can I be?",
-        version=__version__,
+        version=VERSION,
         default_parameter=Parameter(negative=(), json_dict=False, json_list=False, allow_leading_hyphen=True),
         group_parameters="Options",
         print_error=False,

@@ -1,28 +1,32 @@
 """whichmodel compare"""
 
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from whichmodel.cli.models import Folds, Models, is_saved_fit
 from whichmodel.cli.output import PLAIN, WHOLE, File, Output
 from whichmodel.core.errors import InputError
+from whichmodel.core.quantities import Goal, bases_for
+from whichmodel.core.wording import listed
 
+_BASES = f"Rank on {listed(bases_for('predict'), last='or')}; for the goal identify, on {listed(bases_for('identify'), last='or')}."
 _NO_MODELS, _DEFAULT_FOLDS = Models(), Folds()
 
 
 def compare(
     *files: File,
     models: Models = _NO_MODELS,
-    goal: Literal["predict", "identify"] = "predict",
+    goal: Goal = "predict",
     prior_odds: Annotated[str | None, Parameter(metavar="ODDS")] = None,
     folds: Folds = _DEFAULT_FOLDS,
-    basis: Literal["loo", "cv", "cv_mse", "evidence", "bic"] | None = None,
+    basis: Annotated[str | None, Parameter(metavar="NAME", help=_BASES)] = None,
     var: Annotated[list[str] | None, Parameter(metavar="NAME")] = None,
     sheet: str | None = None,
     seed: Annotated[int, WHOLE] = 0,
     jobs: Annotated[int, WHOLE] = 1,
+    scheduler: Annotated[str | None, Parameter(metavar="ADDRESS")] = None,
     output: Output = PLAIN,
 ) -> None:
     """Compare models of one table, or saved fits, and say which to use.
@@ -36,8 +40,6 @@ def compare(
         Ask which model predicts best, or which made the data.
     prior_odds
         For the goal identify: a number for each candidate, such as 3:1.
-    basis
-        Rank on this, in place of what the goal would choose.
     var
         The observed variable of saved fits. Write a+b to sum two row by row, or repeat it to join their rows.
     sheet
@@ -46,6 +48,8 @@ def compare(
         The same seed gives the same output.
     jobs
         Share the candidates among this many processes, or -1 for every core.
+    scheduler
+        Share them on this Dask cluster, such as tcp://127.0.0.1:8786.
     """
     output.check([*files, *models.files])
     saved = [file for file in files if is_saved_fit(file)]
@@ -59,13 +63,13 @@ def compare(
             'Give a table and formulas, as in: whichmodel compare data.csv -m "y ~ x" -m "y ~ x + z"'
         )
 
+    from whichmodel.api import compare as workflow
     from whichmodel.tables.read import read_table
-    from whichmodel.workflows import compare as workflow
 
     options: dict[str, Any] = {"goal": goal, "prior_odds": _odds(prior_odds), "basis": basis, "seed": seed}
     held_out, table = folds.options(), read_table(tables[0], sheet) if tables else None
     candidates = _choosing(models.candidates(table, saved), var)
-    output.show(workflow.compare(candidates, table, jobs=jobs, **held_out, **options))
+    output.show(workflow.compare(candidates, table, jobs=jobs, scheduler=scheduler, **held_out, **options))
 
 
 def _choosing(candidates: dict[str, Any], var: list[str] | None) -> dict[str, Any]:

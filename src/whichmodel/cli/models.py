@@ -16,7 +16,7 @@ from whichmodel.core.wording import suggestion
 if TYPE_CHECKING:
     import pandas as pd
 
-    from whichmodel.core.fits import Candidate
+    from whichmodel.core.facets import Candidate
 
 
 @Parameter(name="*")
@@ -27,7 +27,8 @@ class Models:
 
     family: Annotated[list[str] | None, Parameter(metavar="NAME")] = None
     """normal, student, lognormal, gamma, bernoulli, binomial, poisson or negbinomial. Repeat it to cross
-    every formula with every family, or give auto for all that suit the response."""
+    every formula with every family, or give auto for all that suit the response. A link goes in brackets,
+    as in bernoulli(probit)."""
 
     prior: Annotated[list[str] | None, Parameter(metavar="PARAM=DIST")] = None
     "A prior, such as coef=normal(0,1), for each candidate that has the parameter."
@@ -36,7 +37,7 @@ class Models:
     "Named candidates, each with its own formula, family and priors."
 
     sampler: Annotated[str, Parameter(metavar="auto|nuts")] = "auto"
-    "Use the fastest valid sampler, or NUTS."
+    "Sample only where needed, by the fastest valid sampler; or always, by NUTS."
 
     draws: Annotated[int, WHOLE] = 4000
     "Posterior draws for each model."
@@ -54,8 +55,8 @@ class Models:
         return self.family and words(self.family)
 
     def candidates(self, table: "pd.DataFrame | None", saved: Sequence[str] = ()) -> dict[str, "Candidate"]:
-        from whichmodel.regression.model import Model
-        from whichmodel.workflows.candidates import Named, gather
+        from whichmodel.engine.candidates import Named, gather
+        from whichmodel.models.model import Model
 
         shared: dict[str, Any] = {"sampler": self.sampler, "draws": self.draws}
         entries: list[object] = [Model(formula, **shared) for formula in self.model or ()]
@@ -101,7 +102,7 @@ class Folds:
 
 
 def is_saved_fit(file: str) -> bool:
-    from whichmodel.adapters import holds_fit
+    from whichmodel.adapters.saved import holds_fit
 
     return holds_fit(Path(file))
 

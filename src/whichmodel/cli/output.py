@@ -14,7 +14,7 @@ from cyclopts import Parameter, Token
 from whichmodel.present.text import printable, remarks
 
 if TYPE_CHECKING:
-    from whichmodel.workflows.result import Result
+    from whichmodel.api.result import Result
 
 # The type of a positional argument. Unlike an option's value it cannot start with a dash, or a mistyped
 # option would pass for a file.

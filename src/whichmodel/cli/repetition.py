@@ -6,13 +6,15 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from whichmodel.cli.output import WHOLE
+from whichmodel.core.quantities import BASES
+
+_CRITERIA = f"Among {', '.join(BASES)} and verdict. The default is cv, aic, bic, loo and verdict."
 
 
 @Parameter(name="*")
 @dataclass(frozen=True)
 class Repetition:
-    criteria: Annotated[list[str] | None, Parameter(metavar="NAME,...")] = None
-    "Among cv, aic, bic, loo, waic, evidence and verdict. The default is all but waic and evidence."
+    criteria: Annotated[list[str] | None, Parameter(metavar="NAME,...", help=_CRITERIA)] = None
 
     folds: Annotated[int | None, WHOLE, Parameter(metavar="K")] = None
     "The number of folds, 10 unless there are fewer rows."

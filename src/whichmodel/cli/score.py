@@ -41,9 +41,9 @@ def score(
     sheet
         The sheet of a workbook.
     """
+    from whichmodel.api.result import files_among
+    from whichmodel.api.score import score as scored
     from whichmodel.tables.read import read_table
-    from whichmodel.workflows.result import files_among
-    from whichmodel.workflows.score import score as scored
 
     output.check([table])
     result = scored(truth, pred, data=read_table(table, sheet), task=task, positive=positive, metric=metric)

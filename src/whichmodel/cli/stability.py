@@ -48,8 +48,8 @@ def stability(
     if not models.given:
         raise InputError('Give formulas, as in: whichmodel stability data.csv -m "y ~ poly(x, 1..5)"')
 
+    from whichmodel.api import stability as workflow
     from whichmodel.tables.read import read_table
-    from whichmodel.workflows import stability as workflow
 
     options, data = repetition.options(), read_table(table, sheet)
     options |= {"repeats": repeats, "train": train, "group": group, "time": time}

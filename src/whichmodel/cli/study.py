@@ -55,6 +55,8 @@ def study(
     generator: Generator = _NO_GENERATOR,
     sizes: Annotated[list[str] | None, Parameter(metavar="N,...")] = None,
     replicates: Annotated[int, WHOLE] = 200,
+    group: Annotated[str | None, Parameter(metavar="COL")] = None,
+    time: Annotated[str | None, Parameter(metavar="COL")] = None,
     repetition: Repetition = _DEFAULTS,
     sheet: str | None = None,
     output: Output = PLAIN,
@@ -71,6 +73,10 @@ def study(
         The rows in a sample: by default 100, or as many as the table has.
     replicates
         The samples to draw at each size.
+    group
+        Predict a new group: hold out whole groups.
+    time
+        Predict the future: train only on the past.
     sheet
         The sheet of a workbook.
     """
@@ -86,13 +92,14 @@ def study(
             'whichmodel study data.csv -m "y ~ x" -m "y ~ x + z" --truth "y ~ x + z"'
         )
 
+    from whichmodel.api import study as workflow
+    from whichmodel.engine.study.truths import Polynomial
     from whichmodel.tables.read import read_table
-    from whichmodel.workflows import study as workflow
-    from whichmodel.workflows.study.truths import Polynomial
 
     data = None if table is None else read_table(table, sheet)
     candidates, settings = models.candidates(data), repetition.options()
     settings |= {"sizes": sizes and _numbers("sizes", sizes, int), "replicates": replicates, "truth": truth}
+    settings |= {"group": group, "time": time}
     if table is None or truth is None:
         simulate: object = Polynomial(shape.pop("polynomial"), **shape)
     else:
@@ -103,7 +110,7 @@ def study(
 
 def _true_model(formula: str, models: Models, candidates: Iterable[str]) -> object:
     """A formula that is no candidate's name takes the candidates' family."""
-    from whichmodel.regression.model import Model
+    from whichmodel.models.model import Model
 
     families = set(models.families or ())
     if "~" not in formula or len(families) > 1 or "auto" in families:

@@ -7,6 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from whichmodel.core.arrays import Floats, Ints
+
+_BLOCK_ROWS = 256
+
 
 @dataclass(frozen=True)
 class LogLikelihood:
@@ -24,3 +28,11 @@ class LogLikelihood:
     chains: int = 1
     r_eff: float | None = 1.0
     scored: Callable[[slice], NDArray[np.floating[Any]]] | None = None
+
+    def take(self, rows: Ints) -> Floats:
+        """Draws × any rows."""
+        values, blocks = np.empty((self.draws, len(rows))), rows // _BLOCK_ROWS
+        for number in np.unique(blocks):
+            some = rows[blocks == number]
+            values[:, blocks == number] = self.block(slice(some.min(), some.max() + 1))[:, some - some.min()]
+        return values

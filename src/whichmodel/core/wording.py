@@ -29,7 +29,7 @@ def counted(count: int, noun: str) -> str:
 
 def named_rows(labels: "pd.Index") -> str:
     """Rows as the user sees them: "lines 3 and 7" of a file, or "row 12" of a DataFrame."""
-    noun = "line" if labels.name == "line" else "row"
+    noun = "line" if getattr(labels, "name", None) == "line" else "row"
     return f"{noun}{'' if len(labels) == 1 else 's'} {listed(labels)}"
 
 

@@ -1,12 +1,13 @@
 """Whether sampled chains can be trusted. Every score from the draws depends on it."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from whichmodel.core.findings import Finding
-from whichmodel.core.fits import Predicting, Trace, Traced, can
-from whichmodel.core.scores import Assessment
+from whichmodel.core.record import Assessment
+from whichmodel.core.sampling import Trace
 from whichmodel.core.wording import counted, listed
-from whichmodel.criteria.setting import Setting
 from whichmodel.numerics.convergence import diagnose
 
 # Vehtari et al. (2021) advise the first of each pair. Past the second, the draws are not of the posterior.
@@ -16,14 +17,8 @@ _DIVERGING_SHARE = 0.01
 _UNCONVERGED = "the chains have not converged"
 
 
-def assess(fit: Traced, setting: Setting) -> Assessment:
-    result = judge(fit.trace())
-    if result.doubts and not can(fit, Predicting):  # Its held-out scores come from the draws too.
-        result.doubts |= dict.fromkeys(("cv", "cv_mse"), _UNCONVERGED)
-    return result
-
-
-def judge(trace: Trace) -> Assessment:
+def judge(trace: Trace, resting: Iterable[str] = ()) -> Assessment:
+    """`resting` are the keys of the quantities that come from these draws."""
     varying = {
         name: draws for name, draws in trace.parameters.items() if not trace.independent and np.ptp(draws) > 0
     }
@@ -57,5 +52,5 @@ def judge(trace: Trace) -> Assessment:
             Finding("convergence", message, "warning" if failed else "note", numbers=values, remedy=remedy)
         )
     if failed:
-        result.doubts = dict.fromkeys(("loo", "evidence"), _UNCONVERGED)
+        result.doubts = dict.fromkeys(resting, _UNCONVERGED)
     return result

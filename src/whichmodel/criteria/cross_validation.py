@@ -1,44 +1,96 @@
 """Held-out squared error and log score, on the folds that all candidates share."""
 
-from collections.abc import Iterable, Sequence
-from typing import Protocol
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from whichmodel.core.arrays import Bools, Floats
+from whichmodel.core.arrays import Bools, Floats, Ints
 from whichmodel.core.errors import Undefined
+from whichmodel.core.facets import Fit, Refits
 from whichmodel.core.findings import Finding
-from whichmodel.core.fits import Fit, Forecasting, Predicting
 from whichmodel.core.folds import Split
-from whichmodel.core.scores import Assessment, Scores
+from whichmodel.core.predictive import Predictive
+from whichmodel.core.quantities import LOG_SCORE, SQUARED_ERROR, Quantity
+from whichmodel.core.record import Assessment, Scores
 from whichmodel.core.wording import named_rows
+from whichmodel.criteria import convergence, groups, stand_in
 from whichmodel.criteria.setting import Setting
 
 
-class _Means(Fit, Predicting, Protocol): ...
+def assess(fit: Fit, setting: Setting) -> Assessment:
+    if fit.refits is not None:
+        return _by_refitting(fit, fit.refits, setting)
+    assert fit.draws is not None
+    if setting.folds.predicts == "group":
+        found = groups.assess(fit, fit.draws, setting.folds)
+    elif setting.folds.predicts == "row" and setting.basis in (LOG_SCORE, SQUARED_ERROR):
+        found = stand_in.assess(fit, fit.draws, setting)
+    else:
+        return Assessment()
+    whole = convergence.judge(fit.draws.trace(), found.scores)
+    whole.add(found)
+    return whole
 
 
-class _Densities(Fit, Forecasting, Protocol): ...
+class _Rows:
+    """The test rows of all the splits, end to end."""
+
+    def __init__(self, fit: Fit, splits: Sequence[Split]) -> None:
+        self.target, self.positions = fit.target, np.concatenate([split.test for split in splits])
+        self._times = np.bincount(self.positions, minlength=len(fit.target))
+
+    def averaged(self, values: Floats) -> Floats:
+        """By row, over the times that each was tested."""
+        with np.errstate(invalid="ignore"):
+            return np.bincount(self.positions, values, len(self._times)) / self._times
+
+    def require(self, sound: Bools, problem: str, quantity: Quantity) -> None:
+        if not sound.all():
+            rows: Ints = np.unique(self.positions[~sound])
+            raise Undefined(
+                f"{problem} in {named_rows(self.target.rows[rows])}, so there is no {quantity.key}.",
+                "not_finite",
+            )
 
 
-def squared_error(fit: _Means, setting: Setting) -> Assessment:
-    splits, y = setting.folds.splits, fit.target.values
-    assert y is not None
-    means = list(fit.held_out_means(splits))
+def _by_refitting(fit: Fit, refits: Refits, setting: Setting) -> Assessment:
+    """Each fold is fitted once for both scores. One of them may be undefined and leave the other standing."""
+    routes = {q: _ROUTES[q] for q in _ROUTES if q in setting.wanted and (refits.has_density or q.squared)}
+    result = Assessment({quantity.key: np.nan for quantity in routes})
+    parts: dict[Quantity, list[Floats]] = {quantity: [] for quantity in routes}
+    for predictive in refits.predict(setting.folds.splits) if routes else ():
+        for quantity in list(parts):
+            try:
+                parts[quantity].append(routes[quantity][0](predictive))
+            except Undefined as reason:
+                result.findings.append(Finding(reason.code, str(reason)))
+                del parts[quantity]
+    rows = _Rows(fit, setting.folds.splits)
+    for quantity, values in parts.items():
+        try:
+            result.add(routes[quantity][1](rows, np.concatenate(values)))
+        except Undefined as reason:
+            result.findings.append(Finding(reason.code, str(reason)))
+    return result
+
+
+def _squared_error(rows: _Rows, means: Floats) -> Assessment:
+    assert rows.target.values is not None
     with np.errstate(over="ignore"):
-        errors = [(y[split.test] - mean) ** 2 for split, mean in zip(splits, means, strict=True)]
-    _require(fit, splits, map(np.isfinite, errors), "The held-out prediction is not finite", "cv_mse")
-    scores = Scores(_per_row(splits, errors), {"prediction": _per_row(splits, means)})
-    return Assessment({"cv_mse": scores.mean}, {"cv_mse": scores})
+        errors = (rows.target.values[rows.positions] - means) ** 2
+    rows.require(np.isfinite(errors), "The held-out prediction is not finite", SQUARED_ERROR)
+    scores = Scores(rows.averaged(errors))
+    return Assessment(
+        {SQUARED_ERROR.key: scores.mean}, {SQUARED_ERROR.key: scores}, predictions=rows.averaged(means)
+    )
 
 
-def log_score(fit: _Densities, setting: Setting) -> Assessment:
-    splits = setting.folds.splits
-    densities = list(fit.held_out_log_densities(splits))
-    _require(fit, splits, (d < np.inf for d in densities), "The held-out density is not a number", "elpd_cv")
-    scores = Scores(_per_row(splits, densities))
-    result = Assessment({"elpd_cv": scores.total}, {"cv": scores})
-    if len(impossible := fit.target.rows[np.isneginf(scores.values)]):
+def _log_score(rows: _Rows, densities: Floats) -> Assessment:
+    rows.require(densities < np.inf, "The held-out density is not a number", LOG_SCORE)
+    scores = Scores(rows.averaged(densities))
+    result = Assessment({LOG_SCORE.key: scores.total}, {LOG_SCORE.key: scores})
+    if scores.total == -np.inf:
+        impossible = rows.target.rows[np.isneginf(scores.values)]
         message = (
             f"It gives probability 0 to what happened in {named_rows(impossible)}, so its log score is −∞."
         )
@@ -49,15 +101,8 @@ def log_score(fit: _Densities, setting: Setting) -> Assessment:
     return result
 
 
-def _require(fit: Fit, splits: Sequence[Split], sound: Iterable[Bools], problem: str, column: str) -> None:
-    for split, fine in zip(splits, sound, strict=True):
-        if not fine.all():
-            rows = named_rows(fit.target.rows[split.test[np.logical_not(fine)]])
-            raise Undefined(f"{problem} in {rows}, so there is no {column}.", "not_finite")
-
-
-def _per_row(splits: Sequence[Split], values: Sequence[Floats]) -> Floats:
-    """Averaged over the times that each row was tested."""
-    rows, count = np.concatenate([split.test for split in splits]), splits[0].rows
-    with np.errstate(invalid="ignore"):
-        return np.bincount(rows, np.concatenate(values), count) / np.bincount(rows, minlength=count)
+# What each quantity takes from a prediction, and how that is scored.
+_ROUTES: dict[Quantity, tuple[Callable[[Predictive], Floats], Callable[[_Rows, Floats], Assessment]]] = {
+    SQUARED_ERROR: (lambda predictive: predictive.mean(), _squared_error),
+    LOG_SCORE: (lambda predictive: predictive.log_density(), _log_score),
+}

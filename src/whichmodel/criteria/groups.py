@@ -1,17 +1,17 @@
 """Leave one group out by importance sampling, for a posterior that cannot be refitted."""
 
-from typing import Protocol
-
 import numpy as np
 
 from whichmodel.core.arrays import Floats, Ints
+from whichmodel.core.facets import Fit, PosteriorDraws
 from whichmodel.core.findings import Finding
-from whichmodel.core.fits import Fit, Forecasting, Posterior, can
+from whichmodel.core.folds import Folds
 from whichmodel.core.likelihood import LogLikelihood
-from whichmodel.core.scores import Assessment, Scores
+from whichmodel.core.progress import track
+from whichmodel.core.quantities import LOG_SCORE
+from whichmodel.core.record import Assessment, Scores
 from whichmodel.core.wording import counted, listed
 from whichmodel.criteria.repair import mender_for
-from whichmodel.criteria.setting import Setting
 from whichmodel.numerics.convergence import effective_size
 from whichmodel.numerics.psis import k_threshold, psis_weights
 from whichmodel.numerics.quadrature import log_sum
@@ -20,23 +20,17 @@ _BLOCK_ROWS = 512
 _GROUPS_AT_ONCE = 2048  # More than this, and their rows are read in several passes.
 
 
-class _Needed(Fit, Posterior, Protocol): ...
-
-
-def assess(fit: _Needed, setting: Setting) -> Assessment:
-    folds = setting.folds
-    if folds.predicts != "group" or can(fit, Forecasting):
-        return Assessment()
+def assess(fit: Fit, draws: PosteriorDraws, folds: Folds) -> Assessment:
     assert folds.units is not None and folds.unit_names is not None
-    source, groups = fit.log_likelihood(), folds.units
+    source, groups = draws.log_likelihood(), folds.units
     elpd, k = np.empty(source.rows), np.empty(len(folds.unit_names))
     for first in range(0, len(k), _GROUPS_AT_ONCE):
         _score_groups(source, groups - first, elpd, k[first : first + _GROUPS_AT_ONCE])
 
     threshold = k_threshold(source.draws)
     high, mended = k > threshold, np.zeros(len(k), bool)
-    if high.any() and (mender := mender_for(fit)):
-        for group in np.argsort(-k)[: high.sum()]:
+    if high.any() and (mender := mender_for(draws)):
+        for group in track(np.argsort(-k)[: high.sum()], "repair"):
             rows = np.flatnonzero(groups == group)
             if not np.isnan(scores := mender.scores(rows)).any():
                 elpd[rows], mended[group] = scores, True
@@ -44,7 +38,7 @@ def assess(fit: _Needed, setting: Setting) -> Assessment:
 
     by_row = {"pareto_k": k, "unreliable": failed}
     scored = Scores(elpd, {name: np.asarray(values[groups], float) for name, values in by_row.items()})
-    result = Assessment({"elpd_cv": scored.total, "max_group_k": k.max()}, {"cv": scored})
+    result = Assessment({LOG_SCORE.key: scored.total, "max_group_k": k.max()}, {LOG_SCORE.key: scored})
     message = "It cannot be refitted, so each group in turn was left out by importance sampling."
     if mended.any():
         message += (
@@ -52,7 +46,7 @@ def assess(fit: _Needed, setting: Setting) -> Assessment:
         )
     result.findings.append(Finding("group_psis", message))
     if failed.any():
-        result.doubts["cv"] = f"Pareto k is too high in {counted(failed.sum(), 'group')}"
+        result.doubts[LOG_SCORE.key] = f"Pareto k is too high in {counted(failed.sum(), 'group')}"
         message = (
             f"Pareto k is above {threshold:.2f} for {counted(failed.sum(), 'group')} "
             f"({listed(folds.unit_names[failed])}), so elpd_cv is unreliable and likely too high."

@@ -1,17 +1,20 @@
-"""PSIS-LOO and WAIC, with the rows that defeat importance sampling mended."""
+"""LOO and WAIC: without draws where the fit can, and else by PSIS with the rows that defeat it mended."""
 
-from dataclasses import replace
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from whichmodel.core.arrays import Bools, Floats
 from whichmodel.core.errors import InputError
+from whichmodel.core.facets import Fit, LooScores, PosteriorDraws
 from whichmodel.core.findings import Finding
-from whichmodel.core.fits import Fit, LeavesOut, Posterior
 from whichmodel.core.likelihood import LogLikelihood
-from whichmodel.core.scores import Assessment, Scores
+from whichmodel.core.progress import track
+from whichmodel.core.quantities import LOO, WAIC
+from whichmodel.core.record import Assessment, Scores
 from whichmodel.core.wording import counted, named_rows
+from whichmodel.criteria import convergence
 from whichmodel.criteria.repair import mender_for
 from whichmodel.criteria.setting import Setting
 from whichmodel.numerics.blocks import map_blocks
@@ -20,6 +23,7 @@ from whichmodel.numerics.psis import (
     NotFinite,
     PointwiseLoo,
     k_threshold,
+    monte_carlo_error,
     psis_loo,
     psis_weights,
 )
@@ -28,59 +32,104 @@ from whichmodel.numerics.quadrature import log_sum
 # The estimate of k has a standard error near 0.15, so a row of leverage 1 can slip under the threshold. Its
 # variance cannot: that is at least ½.
 _K_SLACK = 0.2
+_OF_DRAWS = ("max_k", "k_threshold", "min_ess", "rhat", "ess_bulk", "ess_tail")
 
 
-class _Needed(Fit, Posterior, Protocol): ...
+@dataclass(frozen=True, eq=False)
+class LeftOut:
+    """Each row's scores after any repair. `psis` is what importance sampling gave, or None with no draws."""
+
+    rows: LooScores
+    findings: list[Finding] = field(default_factory=list)
+    psis: PointwiseLoo | None = None
+    draws: int = 0
+    unreliable: Bools | None = None
+    mcse: float = 0.0
 
 
-def assess(fit: _Needed, setting: Setting) -> Assessment:
-    source = fit.log_likelihood()
+def assess(fit: Fit, setting: Setting) -> Assessment:
+    assert fit.draws is not None
+    labels = fit.target.rows
+    found = without_draws(fit) or by_importance(fit.draws, labels)
+    elpd, lppd, penalty = found.rows.elpd, found.rows.lppd, found.rows.penalty
+    values = {LOO.key: elpd.sum(), "p_loo": lppd.sum() - elpd.sum(), "mcse_loo": found.mcse}
+    values |= {WAIC.key: lppd.sum() - penalty.sum(), "p_waic": penalty.sum()}
+    if found.psis is None or found.unreliable is None:
+        result = Assessment(dict.fromkeys(_OF_DRAWS, np.nan), {LOO.key: Scores(elpd)})
+    else:
+        result, k = convergence.judge(fit.draws.trace(), [LOO.key, WAIC.key]), found.psis.pareto_k
+        result.scores[LOO.key] = Scores(elpd, {"pareto_k": k, "unreliable": found.unreliable.astype(float)})
+        values |= {"max_k": k.max(), "k_threshold": k_threshold(found.draws)}
+        if found.unreliable.any():
+            result.doubts.setdefault(
+                LOO.key, f"Pareto k is too high in {named_rows(labels[found.unreliable])}"
+            )
+        elif not found.rows.refitted.all():
+            values["min_ess"] = found.psis.ess[~found.rows.refitted].min()
+    result.add(Assessment(values, findings=found.findings))
+
+    if setting.basis == WAIC:
+        result.scores[WAIC.key] = Scores(lppd - penalty)
+    if abs(values[WAIC.key] - values[LOO.key]) > 1 and (weighty := waic_findings(penalty, labels)):
+        result.doubts.setdefault(WAIC.key, "single rows weigh too much for WAIC")
+        result.findings += weighty if setting.basis == WAIC else [replace(weighty[0], severity="note")]
+    return result
+
+
+def without_draws(fit: Fit | None) -> LeftOut | None:
+    if fit is None or fit.refits is None or (direct := fit.refits.leave_one_out()) is None:
+        return None
+    if (scores := direct.scores()) is None:
+        return None
+    return LeftOut(scores, _influential(fit.target.rows, scores.refitted, "found by a refit"))
+
+
+def by_importance(draws: PosteriorDraws, labels: Any, r_eff: float | None = None) -> LeftOut:
+    """`labels` are the rows' own: a pandas index, or an array of positions."""
+    source = draws.log_likelihood() if r_eff is None else replace(draws.log_likelihood(), r_eff=r_eff)
+    rows, threshold = smoothed(source, labels), k_threshold(source.draws)
+    high = rows.pareto_k > threshold
+    exact, moved, error = _mend(draws, rows, threshold)
+    is_exact, is_moved = ~np.isnan(exact), ~np.isnan(moved)
+    mended, unreliable = is_exact | is_moved, high & ~is_exact & ~is_moved
+
+    findings = _influential(labels, high & is_exact, draws.leave_out_method)
+    findings += _influential(labels, is_moved, "mended by moment matching")
+    if unreliable.any():
+        findings.append(_unmended(draws, labels[unreliable], rows.pareto_k[unreliable].max(), threshold))
+    if len(plain := labels[~rows.smoothed & ~mended]):
+        message = (
+            f"No Pareto tail fits {named_rows(plain)}, where the log-likelihood is constant, tied or extreme. "
+            "Plain importance sampling was used, and k there comes from the largest weight."
+        )
+        findings.append(Finding("unsmoothed", message, rows=tuple(plain.tolist())))
+    scores = LooScores(np.where(mended, np.fmax(exact, moved), rows.elpd), rows.lppd, rows.variance, mended)
+    mcse = np.nan if unreliable.any() else np.hypot(monte_carlo_error(source, rows, mended), error)
+    return LeftOut(scores, findings, rows, source.draws, unreliable, float(mcse))
+
+
+def smoothed(source: LogLikelihood, labels: Any) -> PointwiseLoo:
+    """PSIS alone, with no repair."""
     try:
         rows = psis_loo(source)
     except NotFinite as cell:
         raise InputError(
-            f"The log-likelihood is {cell.value} at draw {cell.draw} of "
-            f"{named_rows(fit.target.rows[[cell.row]])}. "
-            "Check that row for a missing or impossible value."
+            f"The log-likelihood is {cell.value} at draw {cell.draw} of {named_rows(labels[[cell.row]])}. "
+            "Check that row for a missing or impossible value, and compute its density on the log scale."
         ) from None
-    if source.scored is not None:
-        rows = _rescored(source, rows)
-    threshold = k_threshold(source.draws)
-    high = rows.pareto_k > threshold
-    elpd, exact, moved = _mend(fit, rows, threshold)
-    unreliable = high & ~exact & ~moved
+    return rows if source.scored is None else _rescored(source, rows)
 
-    waic = (rows.lppd - rows.variance).sum()
-    diagnostics = {"pareto_k": rows.pareto_k, "unreliable": unreliable}
-    scores = Scores(elpd, {name: np.asarray(values, float) for name, values in diagnostics.items()})
-    values = {
-        "elpd_loo": scores.total,
-        "p_loo": (rows.lppd - elpd).sum(),
-        "max_k": rows.pareto_k.max(),
-        "k_threshold": threshold,
-        "elpd_waic": waic,
-        "p_waic": rows.variance.sum(),
-    }
-    if not unreliable.any() and (sampled := ~(exact | moved)).any():
-        values |= {"mcse_loo": np.linalg.norm(rows.mcse[sampled]), "min_ess": rows.ess[sampled].min()}
-    result = Assessment(values, {"loo": scores})
-    if isinstance(fit, LeavesOut):
-        result.findings += _influential(fit, high & exact, fit.leave_out_method, threshold)
-    result.findings += _influential(fit, moved, "mended by moment matching", threshold)
-    if unreliable.any():
-        result.findings.append(_unmended(fit, unreliable, rows.pareto_k, threshold))
-        result.doubts["loo"] = f"Pareto k is too high in {named_rows(fit.target.rows[unreliable])}"
-    if len(plain := fit.target.rows[~rows.smoothed & ~exact & ~moved]):
-        message = (
-            f"The log-likelihood is constant or tied in {named_rows(plain)}: "
-            "plain importance sampling was used."
+
+def waic_findings(penalty: Floats, labels: Any) -> list[Finding]:
+    if not len(rows := labels[penalty > LARGE_VARIANCE]):
+        return []
+    message = f"p_waic is above {LARGE_VARIANCE} in {named_rows(rows)}, so WAIC is unreliable."
+    numbers = {"max_p_waic": float(penalty.max()), "threshold": LARGE_VARIANCE}
+    return [
+        Finding(
+            "large_p_waic", message, "warning", rows=tuple(rows.tolist()), numbers=numbers, remedy="Use LOO."
         )
-        result.findings.append(Finding("unsmoothed", message, rows=tuple(plain)))
-    if (rows.variance > LARGE_VARIANCE).any() and abs(waic - scores.total) > 1:
-        result.findings.append(
-            Finding("waic_unreliable", "WAIC is unreliable here, since single rows weigh so much. Trust LOO.")
-        )
-    return result
+    ]
 
 
 def _rescored(source: LogLikelihood, rows: PointwiseLoo) -> PointwiseLoo:
@@ -98,43 +147,34 @@ def _rescored(source: LogLikelihood, rows: PointwiseLoo) -> PointwiseLoo:
     return replace(rows, elpd=elpd, lppd=lppd, variance=covariance)
 
 
-def _mend(fit: Fit, rows: PointwiseLoo, threshold: float) -> tuple[Floats, Bools, Bools]:
-    """The scores, which of them came from a shortcut of the fit's own, and which from moving the draws."""
+def _mend(draws: PosteriorDraws, rows: PointwiseLoo, threshold: float) -> tuple[Floats, Floats, float]:
+    """The scores from a shortcut of the fit's own and from moving the draws, NaN elsewhere, and their error."""
     k, (exact, moved) = rows.pareto_k, np.full((2, len(rows.elpd)), np.nan)
-    doubtful = np.flatnonzero((k > threshold) | (rows.variance > LARGE_VARIANCE / 2))
-    if len(doubtful) and isinstance(fit, LeavesOut):
-        exact[doubtful] = fit.leave_out(doubtful)
+    if len(doubtful := np.flatnonzero((k > threshold) | (rows.variance > LARGE_VARIANCE / 2))):
+        exact[doubtful] = draws.leave_out(doubtful)
     suspect = (k > threshold) | ((k > threshold - _K_SLACK) & (rows.variance > LARGE_VARIANCE))
     pending = np.flatnonzero(suspect & np.isnan(exact))
-    if len(pending) and (mender := mender_for(fit)):
-        for row in pending[np.argsort(-k[pending]), None]:
-            moved[row] = mender.scores(row)
-    mended = np.fmax(exact, moved)
-    return np.where(np.isnan(mended), rows.elpd, mended), ~np.isnan(exact), ~np.isnan(moved)
+    if not (len(pending) and (mender := mender_for(draws))):
+        return exact, moved, 0.0
+    for row in track(pending[np.argsort(-k[pending]), None], "repair"):
+        moved[row] = mender.scores(row)
+    return exact, moved, mender.error
 
 
-def _influential(fit: Fit, mended: Bools, how: str, threshold: float) -> list[Finding]:
-    if not len(labels := fit.target.rows[mended]):
+def _influential(labels: Any, mended: Bools, how: str) -> list[Finding]:
+    if not mended.any():
         return []
-    message = (
-        f"LOO was {how} for {counted(len(labels), 'influential row')} with a high Pareto k: "
-        f"{named_rows(labels)}."
-    )
-    return [Finding("mended", message, rows=tuple(labels), numbers={"threshold": threshold})]
+    message = f"LOO was {how} for {counted(mended.sum(), 'influential row')}: {named_rows(labels[mended])}."
+    return [Finding("mended", message, rows=tuple(labels[mended].tolist()))]
 
 
-def _unmended(fit: Fit, unreliable: Bools, k: Floats, threshold: float) -> Finding:
-    labels = fit.target.rows[unreliable]
-    message = (
-        f"Pareto k is above {threshold:.2f} in {named_rows(labels)}, "
-        "so elpd_loo is unreliable and likely too high."
-    )
-    if mender_for(fit):
-        remedy = (
-            "Repair failed or ran past its budget. Try a more robust model, "
-            "tighter priors or cross-validation."
-        )
+def _unmended(draws: PosteriorDraws, labels: Any, worst: float, threshold: float) -> Finding:
+    message = f"Pareto k is above {threshold:.2f} in {named_rows(labels)}, so LOO is unreliable and likely too high."
+    if threshold < 0.7 and worst <= 0.7:
+        remedy = "Sample more: 2,200 draws raise the threshold to 0.70."
+    elif mender_for(draws):
+        remedy = "Repair failed or ran past its budget. Try a more robust model, tighter priors or cross-validation."
     else:
         remedy = "Pass a PyMC or Bambi model with its draws to have such rows mended, or refit without each."
-    numbers = {"max_k": float(k[unreliable].max()), "threshold": threshold}
-    return Finding("high_k", message, "warning", rows=tuple(labels), numbers=numbers, remedy=remedy)
+    numbers = {"max_k": float(worst), "threshold": threshold}
+    return Finding("high_k", message, "warning", rows=tuple(labels.tolist()), numbers=numbers, remedy=remedy)

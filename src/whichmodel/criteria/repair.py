@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from math import hypot
 
 import numpy as np
 
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import Undefined
-from whichmodel.core.fits import Fit, HasJoint, Joint
+from whichmodel.core.facets import PosteriorDraws
+from whichmodel.core.sampling import Joint
 from whichmodel.numerics.reweighting import log_evidence_ratio
 
 # The budget for one model: this many ratios of evidences, or fewer where draws × rows × ratios would pass
@@ -24,6 +26,7 @@ class Mender:
 
     def __init__(self, joint: Joint) -> None:
         self._joint = joint
+        self.error = 0.0  # The Monte Carlo error of all the scores given so far, together.
         affordable = _MOST_TERMS // (joint.cost * len(joint.draws))
         self.budget = int(np.clip(affordable, _FEWEST_RATIOS, MOST_RATIOS))
 
@@ -68,11 +71,14 @@ class Mender:
             ratio = log_evidence_ratio(
                 joint.draws, self._at_draws, other, chains=joint.chains, other_at_draws=at_draws
             )
-        return ratio.value if ratio.reliable and largest < _SWAMPING else np.nan
+        if not (ratio.reliable and largest < _SWAMPING):
+            return np.nan
+        self.error = hypot(self.error, ratio.se)
+        return ratio.value
 
 
-def mender_for(fit: Fit) -> Mender | None:
+def mender_for(draws: PosteriorDraws) -> Mender | None:
     try:
-        return Mender(fit.joint()) if isinstance(fit, HasJoint) else None
+        return Mender(draws.joint())
     except Undefined:
         return None

@@ -1,1 +1,1 @@
-"""From plain per-row scores to a `Decision`. Nothing here reads a fit or writes a sentence."""
+"""From a `Record` to a `Decision`. Nothing here reads a fit or writes a sentence."""

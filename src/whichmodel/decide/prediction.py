@@ -10,6 +10,7 @@ import numpy as np
 
 from whichmodel.core.arrays import Bools, Floats
 from whichmodel.core.errors import InputError, Undefined
+from whichmodel.core.quantities import SQUARED_ERROR
 from whichmodel.decide.average import Pool
 from whichmodel.decide.contenders import confidence_set
 from whichmodel.decide.decision import LEVEL, SMALL_GAP, Average, Decision, Luck, Standing, Traits, first_best
@@ -47,7 +48,7 @@ def decide(
     possible = {name: rows for name, rows in distinct.items() if rows.min() > -np.inf}
     if not possible:
         raise InputError(
-            "Every model gives probability 0 to something that happened. Rank with basis cv_mse."
+            f"Every model gives probability 0 to something that happened. Rank with basis {SQUARED_ERROR.ranks.name}."
         )
     trusted = [name for name in possible if traits[name].reliable]
     ranked = {name: distinct[name] for name in distinct if traits[name].reliable or not trusted}

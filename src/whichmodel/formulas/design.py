@@ -67,10 +67,19 @@ class Design:
             if self._categories
             else right.numeric_blocks
         )
+        self._table = table
         self.matrix, self.offset, numbers = self._evaluate(scope, self._categories)
         # Held-out rows are built anew only in terms that have a category.
         self._numbers = {f: numbers[f] for block in self._blocks if block.categorical for f in block.numeric}
         self.findings = self._findings(scope)
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """Only a matrix that was released is made again."""
+        return self._evaluate(Scope(self._table), self._categories)[0]
+
+    def release(self) -> None:
+        vars(self).pop("matrix", None)
 
     @cached_property
     def names(self) -> list[str]:

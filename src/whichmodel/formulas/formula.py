@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from whichmodel.core.errors import InputError
-from whichmodel.core.fits import Needs
+from whichmodel.core.facets import Needs
 from whichmodel.core.wording import listed
 from whichmodel.formulas.design import Design, RightSide
 from whichmodel.formulas.factors import read_factor

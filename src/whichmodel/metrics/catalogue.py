@@ -6,7 +6,13 @@ from typing import Any, Literal
 
 from whichmodel.core.arrays import Floats
 from whichmodel.metrics import labels, probability, ranking, regression
-from whichmodel.metrics.estimate import Estimate, Interval, complement_interval, loss_interval, share_interval
+from whichmodel.metrics.estimate import (
+    Interval,
+    Measurement,
+    complement_interval,
+    loss_interval,
+    share_interval,
+)
 
 
 @dataclass(frozen=True)
@@ -15,8 +21,8 @@ class Metric:
 
     key: str
     title: str
-    measure: Callable[[Any, Any], Estimate]
-    interval: Callable[[Estimate, Floats], Interval]
+    measure: Callable[[Any, Any], Measurement]
+    interval: Callable[[Measurement, Floats], Interval]
     needs: Literal["labels", "scores", "probabilities"] | None = None
     test: Literal["t", "DeLong", "McNemar"] = "t"
 

@@ -9,14 +9,14 @@ from scipy.special import chdtrc
 from whichmodel.core.arrays import Floats
 from whichmodel.core.findings import Finding
 from whichmodel.core.wording import counted, named_rows
-from whichmodel.metrics.predictions import Classes, Guess, Problem
+from whichmodel.metrics.predictions import Classes, Guess, Predictions
 from whichmodel.metrics.probability import calibration
 
 _FEW = 30
 _FEW_IN_A_CLASS = 10
 
 
-def doubts(problem: Problem, table: pd.DataFrame) -> Iterator[Finding]:
+def doubts(problem: Predictions, table: pd.DataFrame) -> Iterator[Finding]:
     yield from _small_sample(problem)
     for name, prediction in problem.predictions.items():
         yield from _row_numbers(name, prediction.scores if isinstance(prediction, Guess) else prediction)
@@ -30,7 +30,7 @@ def doubts(problem: Problem, table: pd.DataFrame) -> Iterator[Finding]:
             yield from _miscalibration(name, problem.truth, prediction)
 
 
-def _small_sample(problem: Problem) -> Iterator[Finding]:
+def _small_sample(problem: Predictions) -> Iterator[Finding]:
     if problem.unit_count < _FEW:
         cause = f"There are only {counted(problem.unit_count, 'row' if problem.units is None else 'group')}"
     elif isinstance(truth := problem.truth, Classes):

@@ -12,7 +12,7 @@ Interval = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class Measurement:
     """`influence` sums to zero, and its sum of squares is the variance of `value` over independent rows.
 
     `trials` is the number of rows that a share rests on.
@@ -23,18 +23,18 @@ class Estimate:
     trials: float = math.inf
 
 
-def mean_of(values: Floats) -> Estimate:
+def mean_of(values: Floats) -> Measurement:
     mean, count = float(values.mean()), len(values)
-    return Estimate(mean, (values - mean) / math.sqrt(count * (count - 1)), count)
+    return Measurement(mean, (values - mean) / math.sqrt(count * (count - 1)), count)
 
 
-def pseudo_values(estimate: Estimate) -> Floats:
+def pseudo_values(estimate: Measurement) -> Floats:
     """A value for each row, with the metric's own mean and error. For a mean, they are its terms."""
     rows = len(estimate.influence)
     return estimate.value + estimate.influence * math.sqrt(rows * (rows - 1))
 
 
-def share_interval(estimate: Estimate, influence: Floats) -> Interval:
+def share_interval(estimate: Measurement, influence: Floats) -> Interval:
     """Wilson's interval, for as many trials as would give a binomial share this variance.
 
     `influence` has one value for each independent unit. A share of 0 or 1 has no variance to go by.
@@ -53,7 +53,7 @@ def wilson(share: float, trials: float) -> Interval:
     return min(max((middle - reach) / scale, 0), share), max(min((middle + reach) / scale, 1), share)
 
 
-def loss_interval(estimate: Estimate, influence: Floats) -> Interval:
+def loss_interval(estimate: Measurement, influence: Floats) -> Interval:
     """A t interval on the log scale, which stays positive and leans to the right as a mean of losses does.
 
     The fewer the rows that carry the variance, the fewer its degrees of freedom (Satterthwaite's rule).
@@ -67,7 +67,7 @@ def loss_interval(estimate: Estimate, influence: Floats) -> Interval:
     return estimate.value / factor, estimate.value * factor
 
 
-def complement_interval(estimate: Estimate, influence: Floats) -> Interval:
+def complement_interval(estimate: Measurement, influence: Floats) -> Interval:
     """For one minus a ratio of losses, which cannot pass 1."""
-    low, high = loss_interval(Estimate(1 - estimate.value, estimate.influence), influence)
+    low, high = loss_interval(Measurement(1 - estimate.value, estimate.influence), influence)
     return 1 - high, 1 - low

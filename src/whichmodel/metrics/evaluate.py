@@ -11,16 +11,16 @@ from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import Undefined
 from whichmodel.core.findings import Finding
 from whichmodel.metrics.catalogue import CLASSIFICATION, REGRESSION, Metric
-from whichmodel.metrics.estimate import Estimate
+from whichmodel.metrics.estimate import Measurement
 from whichmodel.metrics.pairs import paired
-from whichmodel.metrics.predictions import Problem
+from whichmodel.metrics.predictions import Predictions
 from whichmodel.metrics.probability import Impossible
 
 PARTS = ("", "_low", "_high", "_se")
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
+class Measurements:
     """`table` has a row for each model, and for each metric a column for each of `PARTS`."""
 
     table: pd.DataFrame
@@ -28,7 +28,7 @@ class Evaluation:
     findings: list[Finding]
 
 
-def evaluate(problem: Problem) -> Evaluation:
+def evaluate(problem: Predictions) -> Measurements:
     metrics = REGRESSION if problem.task == "regression" else CLASSIFICATION
     with np.errstate(over="ignore", invalid="ignore"):  # an overflow becomes a finding
         each = [_evaluate_one(problem, metric) for metric in metrics]
@@ -38,10 +38,10 @@ def evaluate(problem: Problem) -> Evaluation:
     ]
     pairs = pd.concat([one.pairs for one in each], ignore_index=True)
     findings = {(finding.model, finding.message): finding for one in each for finding in one.findings}
-    return Evaluation(table[order], pairs, list(findings.values()))
+    return Measurements(table[order], pairs, list(findings.values()))
 
 
-def _evaluate_one(problem: Problem, metric: Metric) -> Evaluation:
+def _evaluate_one(problem: Predictions, metric: Metric) -> Measurements:
     rows, influences, findings = {}, [], []
     for name, prediction in problem.predictions.items():
         if metric.needs and not prediction.gives(metric.needs):
@@ -60,10 +60,10 @@ def _evaluate_one(problem: Problem, metric: Metric) -> Evaluation:
     table = pd.DataFrame(list(rows.values()), list(rows), columns, float)
     stacked = np.array(influences, ndmin=2)
     pairs = paired(metric, list(rows), table[metric.key].to_numpy(), stacked, problem.units is not None)
-    return Evaluation(table.reindex(pd.Index(problem.predictions, name="name")), pairs, findings)
+    return Measurements(table.reindex(pd.Index(problem.predictions, name="name")), pairs, findings)
 
 
-def _measured(metric: Metric, problem: Problem, prediction: Any) -> tuple[list[float], Floats]:
+def _measured(metric: Metric, problem: Predictions, prediction: Any) -> tuple[list[float], Floats]:
     estimate = metric.measure(problem.truth, prediction)
     influence = _by_unit(estimate, problem.units)
     se = math.sqrt(influence @ influence)
@@ -75,7 +75,7 @@ def _measured(metric: Metric, problem: Problem, prediction: Any) -> tuple[list[f
     return [estimate.value, low, high, se], influence
 
 
-def _by_unit(estimate: Estimate, units: Ints | None) -> Floats:
+def _by_unit(estimate: Measurement, units: Ints | None) -> Floats:
     """The rows of a unit may depend on each other, so their influences are summed before they are squared."""
     if units is None:
         return estimate.influence

@@ -7,7 +7,7 @@ import numpy as np
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import Undefined
 from whichmodel.core.wording import listed
-from whichmodel.metrics.estimate import Estimate, mean_of
+from whichmodel.metrics.estimate import Measurement, mean_of
 from whichmodel.metrics.predictions import Classes, Guess
 
 
@@ -17,24 +17,24 @@ def confusion(truth: Classes, guess: Guess) -> Ints:
     return np.bincount(truth.codes * size + _labels(guess), minlength=size**2).reshape(size, size)
 
 
-def accuracy(truth: Classes, guess: Guess) -> Estimate:
+def accuracy(truth: Classes, guess: Guess) -> Measurement:
     return mean_of((truth.codes == _labels(guess)).astype(float))
 
 
-def balanced_accuracy(truth: Classes, guess: Guess) -> Estimate:
+def balanced_accuracy(truth: Classes, guess: Guess) -> Measurement:
     """The mean of every observed class's recall, so that never predicting a rare class does not pay."""
     return _hit_rate(truth, guess, 1, "", _observed_classes(truth))
 
 
-def precision(truth: Classes, guess: Guess) -> Estimate:
+def precision(truth: Classes, guess: Guess) -> Measurement:
     return _hit_rate(truth, guess, 0, "Precision is undefined: no row is predicted to be {}.")
 
 
-def recall(truth: Classes, guess: Guess) -> Estimate:
+def recall(truth: Classes, guess: Guess) -> Measurement:
     return _hit_rate(truth, guess, 1, "Recall is undefined: no row is truly {}.")
 
 
-def f1(truth: Classes, guess: Guess) -> Estimate:
+def f1(truth: Classes, guess: Guess) -> Measurement:
     return _hit_rate(truth, guess, 0.5, "F1 is undefined: {} is neither observed nor predicted.")
 
 
@@ -55,7 +55,7 @@ def _labels(guess: Guess) -> Ints:
 
 def _hit_rate(
     truth: Classes, guess: Guess, observed_weight: float, reason: str, classes: Ints | None = None
-) -> Estimate:
+) -> Measurement:
     """A class's hits over a blend of its observed and its predicted count. An even blend gives F1."""
     counts, judged = confusion(truth, guess), judged_classes(truth) if classes is None else classes
     totals = (observed_weight * counts.sum(axis=1) + (1 - observed_weight) * counts.sum(axis=0))[judged]
@@ -70,4 +70,4 @@ def _hit_rate(
     by_cell = np.diag(by_hit) - observed_weight * by_total[:, None] - (1 - observed_weight) * by_total
     rows = len(truth.codes)
     influence = by_cell[truth.codes, _labels(guess)] * math.sqrt(rows / (rows - 1))
-    return Estimate(float(rates.mean()), influence, len(judged) ** 2 / float((1 / totals).sum()))
+    return Measurement(float(rates.mean()), influence, len(judged) ** 2 / float((1 / totals).sum()))

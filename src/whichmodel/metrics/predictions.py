@@ -66,7 +66,7 @@ class Guess:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class Predictions:
     """A Series of numbers with an array for each model, or `Classes` with a `Guess` for each.
 
     `units` numbers each row's group from 0, where rows are independent only between groups.

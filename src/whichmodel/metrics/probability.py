@@ -6,11 +6,11 @@ import pandas as pd
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import Undefined
 from whichmodel.core.wording import named_rows
-from whichmodel.metrics.estimate import Estimate, mean_of, wilson
+from whichmodel.metrics.estimate import Measurement, mean_of, wilson
 from whichmodel.metrics.predictions import Classes, Guess
 
 
-def brier(truth: Classes, guess: Guess) -> Estimate:
+def brier(truth: Classes, guess: Guess) -> Measurement:
     """From 0 to 1 for two classes. For more it is summed over the classes, and runs to 2."""
     miss = 1 - _on_the_truth(truth, guess)
     if truth.binary:
@@ -19,7 +19,7 @@ def brier(truth: Classes, guess: Guess) -> Estimate:
     return mean_of(np.square(miss) + np.einsum("ij,ij->i", others, others))
 
 
-def log_loss(truth: Classes, guess: Guess) -> Estimate:
+def log_loss(truth: Classes, guess: Guess) -> Measurement:
     given = _on_the_truth(truth, guess)
     if not given.all():
         rows = truth.rows[given == 0]

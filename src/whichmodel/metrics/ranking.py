@@ -8,7 +8,7 @@ import numpy as np
 
 from whichmodel.core.arrays import Bools, Floats
 from whichmodel.core.errors import Undefined
-from whichmodel.metrics.estimate import Estimate
+from whichmodel.metrics.estimate import Measurement
 from whichmodel.metrics.labels import judged_classes
 from whichmodel.metrics.predictions import Classes, Guess
 
@@ -34,7 +34,7 @@ class Ranking:
         precision = self.hits / (self.hits + self.false_alarms)
         return np.append(0, self.hits / self.hits[-1]), np.append(precision[0], precision)
 
-    def auc(self) -> Estimate:
+    def auc(self) -> Measurement:
         """The variance is DeLong's: each row is placed among the rows of the other class."""
         m, n = self.hits[-1], self.false_alarms[-1]
         beaten = (n - self.false_alarms + self.negatives / 2) / n
@@ -42,9 +42,9 @@ class Ranking:
         area = float((self.positives * beaten).sum() / m)
         of_positive = (beaten - area) / math.sqrt(m * max(m - 1, 1))
         of_negative = (beaten_by - area) / math.sqrt(n * max(n - 1, 1))
-        return Estimate(area, self._by_row(of_positive, of_negative), min(m, n))
+        return Measurement(area, self._by_row(of_positive, of_negative), min(m, n))
 
-    def average_precision(self) -> Estimate:
+    def average_precision(self) -> Measurement:
         """The variance is the jackknife's; the delta method's is too small where few rows top the list."""
         m, flagged = self.hits[-1], self.hits + self.false_alarms
         precision = self.hits / flagged
@@ -58,7 +58,7 @@ class Ranking:
         one_hit_fewer = (self.hits - 1) / others
         of_positive = (from_here_down(one_hit_fewer) + one_hit_fewer - average) / max(m - 1, 1)
         drops = self._by_row(of_positive, from_here_down(self.hits / others) / m)
-        return Estimate(average, (drops - drops.mean()) * math.sqrt(1 - 1 / len(drops)), m)
+        return Measurement(average, (drops - drops.mean()) * math.sqrt(1 - 1 / len(drops)), m)
 
     def _by_row(self, of_positive: Floats, of_negative: Floats) -> Floats:
         return np.where(self.positive, of_positive[self.step], of_negative[self.step])
@@ -97,7 +97,7 @@ def mean_curve(
     return np.append(0, grid), np.append(mean[0] if steps else 0, mean)
 
 
-def auc(truth: Classes, guess: Guess) -> Estimate:
+def auc(truth: Classes, guess: Guess) -> Measurement:
     pooled = _averaged(Ranking.auc, truth, guess)
     if guess.order is None:
         return pooled
@@ -108,14 +108,14 @@ def auc(truth: Classes, guess: Guess) -> Estimate:
     return replace(pooled, value=float(in_order / pairs))
 
 
-def average_precision(truth: Classes, guess: Guess) -> Estimate:
+def average_precision(truth: Classes, guess: Guess) -> Measurement:
     return _averaged(Ranking.average_precision, truth, guess)
 
 
-def _averaged(measure: Callable[[Ranking], Estimate], truth: Classes, guess: Guess) -> Estimate:
+def _averaged(measure: Callable[[Ranking], Measurement], truth: Classes, guess: Guess) -> Measurement:
     values, trials, influence = [], [], np.zeros(len(truth.codes))
     for estimate in map(measure, rankings(truth, guess)):
         values.append(estimate.value)
         trials.append(estimate.trials)
         influence += estimate.influence
-    return Estimate(min(float(np.mean(values)), 1), influence / len(values), min(trials))
+    return Measurement(min(float(np.mean(values)), 1), influence / len(values), min(trials))

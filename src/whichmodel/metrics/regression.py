@@ -8,24 +8,24 @@ import pandas as pd
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import Undefined
 from whichmodel.core.wording import named_rows
-from whichmodel.metrics.estimate import Estimate, mean_of
+from whichmodel.metrics.estimate import Measurement, mean_of
 
 
-def mse(truth: pd.Series, predicted: Floats) -> Estimate:
+def mse(truth: pd.Series, predicted: Floats) -> Measurement:
     return mean_of(np.square(truth.to_numpy() - predicted))
 
 
-def rmse(truth: pd.Series, predicted: Floats) -> Estimate:
+def rmse(truth: pd.Series, predicted: Floats) -> Measurement:
     squared = mse(truth, predicted)
     root = math.sqrt(squared.value)
-    return Estimate(root, squared.influence / (2 * root or 1))
+    return Measurement(root, squared.influence / (2 * root or 1))
 
 
-def mae(truth: pd.Series, predicted: Floats) -> Estimate:
+def mae(truth: pd.Series, predicted: Floats) -> Measurement:
     return mean_of(np.abs(truth.to_numpy() - predicted))
 
 
-def mape(truth: pd.Series, predicted: Floats) -> Estimate:
+def mape(truth: pd.Series, predicted: Floats) -> Measurement:
     observed = truth.to_numpy()
     if not observed.all():
         rows = named_rows(truth.index[observed == 0])
@@ -33,7 +33,7 @@ def mape(truth: pd.Series, predicted: Floats) -> Estimate:
     return mean_of(100 * np.abs((observed - predicted) / observed))
 
 
-def r2(truth: pd.Series, predicted: Floats) -> Estimate:
+def r2(truth: pd.Series, predicted: Floats) -> Measurement:
     observed = truth.to_numpy()
     spread = mse(truth, np.full(len(observed), observed.mean()))
     # Rounding alone can give a constant a tiny variance.
@@ -41,4 +41,4 @@ def r2(truth: pd.Series, predicted: Floats) -> Estimate:
         raise Undefined("R² is undefined: the truth is constant, so there is no variance to explain.")
     error = mse(truth, predicted)
     ratio = error.value / spread.value
-    return Estimate(1 - ratio, (ratio * spread.influence - error.influence) / spread.value)
+    return Measurement(1 - ratio, (ratio * spread.influence - error.influence) / spread.value)

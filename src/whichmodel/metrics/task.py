@@ -13,12 +13,12 @@ from whichmodel.core.findings import Finding
 from whichmodel.core.wording import named_rows, suggestion
 from whichmodel.metrics.classifiers import read_classifiers
 from whichmodel.metrics.gather import Column, Gathered
-from whichmodel.metrics.predictions import Problem, Task
+from whichmodel.metrics.predictions import Predictions, Task
 
 _FEW_CLASSES = 20
 
 
-def posed(given: Gathered, task: Task | None, positive: Hashable | None) -> tuple[Problem, list[Finding]]:
+def posed(given: Gathered, task: Task | None, positive: Hashable | None) -> tuple[Predictions, list[Finding]]:
     """The problem that these columns pose, and notes on how they were read."""
     if task is not None and task not in get_args(Task):
         raise InputError(f"There is no task {task!r}. {suggestion(str(task), get_args(Task))}")
@@ -33,12 +33,12 @@ def posed(given: Gathered, task: Task | None, positive: Hashable | None) -> tupl
     if chosen == "regression":
         truth = pd.Series(_numbers(given.truth, "The truth"), given.truth.index, name=given.truth.name)
         numbers = {name: _numbers(column, repr(name)) for name, column in given.predictions.items()}
-        return Problem(truth, numbers, units), []
+        return Predictions(truth, numbers, units), []
     classes, guesses, findings = read_classifiers(given, chosen == "binary", positive)
     if task is None and chosen == "multiclass" and _is_number(given.levels) and not _has_matrix(given):
         message = "The truth and the predictions are a few whole numbers, which were read as classes."
         findings.append(Finding("task", message, remedy="If they are amounts, set the task to regression."))
-    return Problem(classes, guesses, units), findings
+    return Predictions(classes, guesses, units), findings
 
 
 def _inferred(given: Gathered) -> Task:

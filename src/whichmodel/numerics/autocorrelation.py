@@ -1,12 +1,9 @@
 """Effective sample size from split chains, by Geyer's initial monotone sequence (Vehtari et al. 2021)."""
 
-import math
-
 import numpy as np
 
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
-from whichmodel.numerics.jit import helper, kernel
 
 FEWEST_PER_CHAIN = 6
 
@@ -29,67 +26,8 @@ def effective_sizes(halves: Floats) -> Floats:
 
     A constant row counts as independent draws.
     """
+    from whichmodel.numerics.kernels.autocorrelation import fill_sizes
+
     sizes = np.empty(len(halves))
-    _fill_sizes(halves, sizes)
+    fill_sizes(halves, sizes)
     return sizes
-
-
-@kernel
-def _fill_sizes(rows: Floats, sizes: Floats) -> None:
-    count, chains, length = rows.shape
-    draws = chains * length
-    for row in range(count):
-        halves = rows[row]
-        # Measuring from one of the draws keeps the digits, and makes a constant exactly zero.
-        origin, total, squares = halves[0, 0], 0.0, 0.0
-        for chain in range(chains):
-            mean = _centre(halves[chain], origin)
-            total += mean
-            squares += mean * mean
-        time = _autocorrelation_time(halves, (squares - total * total / chains) / (chains - 1))
-        shortest = 1 / math.log10(draws)
-        sizes[row] = draws / (shortest if time < shortest else time)
-
-
-@helper
-def _centre(values: Floats, origin: float) -> float:
-    mean = 0.0
-    for s in range(values.size):
-        values[s] -= origin
-        mean += values[s]
-    mean /= values.size
-    for s in range(values.size):
-        values[s] -= mean
-    return mean
-
-
-@helper
-def _autocorrelation_time(halves: Floats, between: float) -> float:
-    """Lags are computed only until a pair's sum turns negative, which for a good sampler is after a few."""
-    length, lag = halves.shape[1], int(np.intp(0))  # A literal 0 would compile the callee a second time.
-    spread = _autocovariance(halves, lag)
-    within, variance = spread * length / (length - 1), spread + between
-    if not variance > 0:
-        return 1.0 if variance == 0 else math.nan
-    even, total, least = 1.0, 0.0, math.inf
-    pair = 2 - (within - _autocovariance(halves, lag + 1)) / variance
-    while pair > 0 and lag < length - 5:
-        least = min(least, pair)
-        total += least
-        lag += 2
-        even = 1 - (within - _autocovariance(halves, lag)) / variance
-        pair = even + 1 - (within - _autocovariance(halves, lag + 1)) / variance
-    if lag == 0:  # No pair could be summed. As in R's posterior, half of the draws count.
-        return 2.0
-    return 2 * total - 1 + (even if even > 0 or pair >= 0 else 0.0)
-
-
-@helper
-def _autocovariance(halves: Floats, lag: int) -> float:
-    total = 0.0
-    for chain in range(halves.shape[0]):
-        early = halves[chain]
-        late = early[lag:]
-        for s in range(late.size):
-            total += early[s] * late[s]
-    return total / halves.size

@@ -12,7 +12,7 @@ from scipy.special import log_expit
 
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
-from whichmodel.core.fits import Estimate
+from whichmodel.core.sampling import Estimate
 from whichmodel.numerics.importance import (
     Density,
     effective_draws,

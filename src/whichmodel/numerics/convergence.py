@@ -1,5 +1,6 @@
 """Have the chains mixed? Rank-normalised R-hat and effective sample sizes (Vehtari et al. 2021)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy.special import ndtri
 
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
+from whichmodel.core.likelihood import LogLikelihood
 from whichmodel.numerics.autocorrelation import effective_sizes, split_chains
 from whichmodel.numerics.blocks import map_blocks
 
@@ -47,6 +49,18 @@ def hdi(draws: Floats, prob: float) -> tuple[Floats, Floats]:
     span = int(prob * len(ordered))
     start = np.argmin(ordered[span:] - ordered[: len(ordered) - span], axis=0, keepdims=True)
     return np.take_along_axis(ordered, start, 0)[0], np.take_along_axis(ordered, start + span, 0)[0]
+
+
+def traced_totals(sources: Sequence[LogLikelihood]) -> dict[str, Floats]:
+    """The log-likelihood of all rows, as chains × draws of a parameter."""
+    totals = np.zeros(sources[0].draws)
+    size = max(8, 2**18 // max(1, len(totals)))
+    with np.errstate(invalid="ignore"):
+        for source in sources:
+            for start in range(0, source.rows, size):
+                totals += source.block(slice(start, start + size)).sum(1, dtype=np.float64)
+    sound = np.isfinite(totals).all()  # If not, LOO names the cell.
+    return {"the log-likelihood": totals.reshape(sources[0].chains, -1)} if sound else {}
 
 
 def _by_parameter(draws: Floats) -> Floats:

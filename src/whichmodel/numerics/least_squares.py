@@ -4,30 +4,33 @@ A root of a matrix is any matrix with the same cross products. Least squares nee
 triangular root is as small as the matrix is narrow.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import lapack
 
 from whichmodel.core.arrays import Bools, Floats, Ints
+from whichmodel.numerics.blocks import map_blocks
 
 # A column whose new part is this small a share of it differs from the earlier ones by rounding alone.
-REDUNDANT = 1e-12
+REDUNDANT = 1e-13
 # Subtracting cross products multiplies rounding errors by up to this.
 _WORST_CONDITION = 1e6
+_CACHED_CELLS = 2**16
 
 
 def triangle(matrix: Floats) -> Floats:
     """The upper triangular root with a non-negative diagonal."""
     if not matrix.size:
         return matrix[:0]
-    root = _upper(lapack.dgeqrf(matrix, lwork=64 * matrix.shape[1])[0])
+    rows, columns = matrix.shape
+    if rows > 2 * (block := _CACHED_CELLS // columns) > 16 * columns:
+        # The roots of blocks that fit the cache, stacked, are a root too.
+        return triangle(np.vstack(map_blocks(lambda some: triangle(matrix[some]), rows, block)))
+    top = lapack.dgeqrf(matrix, lwork=64 * columns)[0][:columns]
+    root = np.where(_on_or_above_diagonal(*top.shape), top, 0.0)
     return root * np.copysign(1, root.diagonal())[:, None]
-
-
-def _upper(packed: Floats) -> Floats:
-    top = packed[: packed.shape[1]]
-    return np.where(_on_or_above_diagonal(*top.shape), top, 0.0)
 
 
 @lru_cache(maxsize=64)
@@ -40,51 +43,45 @@ def invert_triangle(upper: Floats) -> Floats:
     return lapack.dtrtri(upper)[0] if upper.size else upper
 
 
-def independent(root: Floats, columns: Ints) -> tuple[Ints, Floats]:
-    """Those of `columns` that earlier ones do not determine, and their triangular root."""
+def independent(root: Floats, columns: Ints, noise: Floats) -> tuple[Ints, Floats]:
+    """Those of `columns` that earlier ones do not determine, and their triangular root.
+
+    `noise` is the length of the rounding errors that each column of the root came with.
+    """
     upper = triangle(root[:, columns])
-    lengths = np.sqrt((upper**2).sum(0))
-    if len(upper) == len(columns) and (upper.diagonal() > REDUNDANT * lengths).all():
+    least = REDUNDANT * np.sqrt((upper**2).sum(0)) + noise[columns]
+    if len(upper) == len(columns) and (upper.diagonal() > least).all():
         return columns, upper
     basis, kept = np.empty((len(upper), len(upper))), list[int]()
     for index, column in enumerate(upper.T):
         known = basis[: len(kept)]
         for _ in range(2):  # The second pass removes what rounding left of the first.
             column = column - (known @ column) @ known
-        if len(kept) < len(upper) and (length := np.linalg.norm(column)) > REDUNDANT * lengths[index]:
+        if len(kept) < len(upper) and (length := np.linalg.norm(column)) > least[index]:
             basis[len(kept)] = column / length
             kept.append(index)
     return columns[kept], triangle(upper[:, kept])
 
 
 class Downdates:
-    """Roots of a matrix less some of its rows, each at a cost that grows with those rows alone."""
+    """Roots of orthonormal columns less some of their rows, at a cost that grows with those rows alone."""
 
-    def __init__(self, matrix: Floats) -> None:
-        self._matrix = matrix
-        work = 64 * matrix.shape[1]
-        packed, reflectors = lapack.dgeqrf(matrix, lwork=work)[:2]
-        self._upper = _upper(packed)
-        self._orthonormal = lapack.dorgqr(packed[:, : len(reflectors)], reflectors, work, overwrite_a=True)[0]
-        self._orthonormal = np.ascontiguousarray(self._orthonormal)  # It is read by rows.
-        self._identity = np.eye(len(self._upper))
+    def __init__(self, orthonormal: Floats) -> None:
+        self._orthonormal = orthonormal
+        self._whole = orthonormal.T @ orthonormal  # The identity, with the rounding that the rows share.
 
-    def without(self, rows: Ints) -> Floats:
-        found = self._factor(rows)
-        return triangle(np.delete(self._matrix, rows, axis=0)) if found is None else found[0] @ self._upper
+    def rows(self, sets: Sequence[Ints]) -> Floats:
+        """Sets × rows × columns, with rows of zeros after the shorter sets."""
+        padded = np.zeros((len(sets), max(map(len, sets)), len(self._whole)))
+        for place, rows in zip(padded, sets, strict=True):
+            self._orthonormal.take(rows, 0, out=place[: len(rows)], mode="clip")
+        return padded
 
-    def misses(self, rows: Ints, at: Ints) -> tuple[Floats, float] | None:
-        """Fit the last column on the others without `rows`: the residuals `at` any rows, and the root of the
-        fitted rows' sum of squares. The columns must be independent. None where that loses precision.
-        """
-        if (found := self._factor(rows)) is None:
+    def without(self, gone: Floats) -> tuple[Floats, Floats] | None:
+        """For each set of `rows`, the triangular root of the rest and its inverse. None if that is imprecise."""
+        try:
+            roots: Floats = np.asarray(np.linalg.cholesky(self._whole - gone.mT @ gone).mT, np.float64)
+        except np.linalg.LinAlgError:
             return None
-        length = found[0][-1, -1] * self._upper[-1, -1]
-        return self._orthonormal.take(at, 0).dot(found[1][:, -1]) * length, abs(length)
-
-    def _factor(self, rows: Ints) -> tuple[Floats, Floats] | None:
-        """The triangular root of the orthonormal columns less these rows, and its inverse."""
-        gone = self._orthonormal.take(rows, 0)
-        factor, failed = lapack.dpotrf(self._identity - gone.T.dot(gone))
-        inverse = invert_triangle(factor)
-        return None if failed or np.vdot(inverse.T, inverse.T) > _WORST_CONDITION else (factor, inverse)
+        inverses = np.array([invert_triangle(root) for root in roots])
+        return (roots, inverses) if (inverses**2).sum((1, 2)).max() < _WORST_CONDITION else None

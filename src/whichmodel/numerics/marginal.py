@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from whichmodel.core.arrays import Floats
-from whichmodel.core.fits import Estimate
+from whichmodel.core.sampling import Estimate
 from whichmodel.numerics.reweighting import log_evidence_ratio
 
 

@@ -27,14 +27,15 @@ def independence_metropolis(
     log_density: Callable[[Floats], Floats],
     centre: Floats,
     spread: Floats,
+    df: float,
     chains: int,
     draws: int,
     thin: int,
     rng: np.random.Generator,
 ) -> Run:
-    """Propose from a multivariate t whose tails get lighter with the dimension, to keep acceptance high."""
+    """Propose from a multivariate t with `df` degrees of freedom."""
     size, steps = len(centre), _BURN_IN + draws * thin
-    count, df = chains * steps, 8 + 2 * size
+    count = chains * steps
     stretch, hurdles = np.sqrt(df / rng.chisquare(df, (count, 1))), rng.exponential(size=count).tolist()
     noise = rng.standard_normal((size, count)).T * stretch
     proposals = centre + noise @ spread.T

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,12 @@ from numpy.typing import DTypeLike, NDArray
 from whichmodel.core.arrays import Bools, Floats, Ints
 from whichmodel.core.errors import InputError
 from whichmodel.core.likelihood import LogLikelihood
-from whichmodel.numerics import kernel
 from whichmodel.numerics.autocorrelation import effective_sizes, split_chains
 from whichmodel.numerics.blocks import map_blocks
 
 FEWEST_DRAWS = 25
 BLOCK_CELLS = 2**18
+_MANY_ROWS, _FEW_DRAWS = 1000, 400
 # Above this variance of a row's log-likelihood, WAIC starts to fail (Vehtari et al. 2017).
 LARGE_VARIANCE = 0.4
 
@@ -43,6 +44,7 @@ class PointwiseLoo:
     `lppd` is the in-sample log predictive density, `variance` that of the log-likelihood over the draws, and
     `mcse` the Monte Carlo error of `elpd`. Where no Pareto tail fits, `smoothed` is False, the weights
     are the plain ones, and `pareto_k` runs from 0 (equal weights) to 1 (one draw has them all).
+    `weight_totals` alone is by draw: the relative weights, summed over the rows with a sound k.
     """
 
     elpd: Floats
@@ -52,6 +54,7 @@ class PointwiseLoo:
     mcse: Floats
     variance: Floats
     smoothed: Bools
+    weight_totals: Floats
 
 
 def k_threshold(draws: int) -> float:
@@ -66,8 +69,9 @@ def psis_loo(log_lik: LogLikelihood) -> PointwiseLoo:
         raise InputError("The log-likelihood has no rows. Give it as draws × rows.")
     size = _block_size(log_lik.draws, log_lik.rows)
     parts = map_blocks(lambda rows: _score_block(log_lik, rows), log_lik.rows, size)
-    elpd, lppd, k, ess, mcse, variance, smoothed = np.concatenate(parts, axis=1)
-    return PointwiseLoo(elpd, lppd, k, ess, mcse, variance, smoothed > 0)
+    elpd, lppd, k, ess, mcse, variance, smoothed = np.hstack([scores for scores, _ in parts])
+    totals = np.sum([totals for _, totals in parts], axis=0)
+    return PointwiseLoo(elpd, lppd, k, ess, mcse, variance, smoothed > 0, totals)
 
 
 def psis_weights(block: Block, r_eff: float = 1.0) -> tuple[Floats, Floats]:
@@ -87,13 +91,46 @@ def pareto_k(log_ratios: Floats) -> float:
     return float(_weigh(-np.array([log_ratios], dtype=np.float64), 1.0)[0])
 
 
+def monte_carlo_error(log_lik: LogLikelihood, rows: PointwiseLoo, skipped: Bools) -> float:
+    """Of the total over the rows that are not `skipped`, none of which may have too high a k.
+
+    Rows share their draws, so their errors do not add as if independent. To first order the total's error is
+    minus the mean, over the draws, of the sum of every row's weight.
+    """
+    totals, counted = (
+        rows.weight_totals,
+        np.flatnonzero(skipped & (rows.pareto_k <= k_threshold(log_lik.draws))),
+    )
+    if len(counted):
+        values = _first_draws(log_lik, log_lik.take(counted).T)
+        totals = totals - np.exp(rows.elpd[counted, None] - values).sum(0)
+    efficiency = log_lik.r_eff or effective_sizes(split_chains(totals[None].copy(), log_lik.chains))[0] / len(
+        totals
+    )
+    return float(np.sqrt(totals.var() / log_lik.draws / efficiency))
+
+
+def _first_draws(log_lik: LogLikelihood, tile: Block) -> Floats:
+    """A copy of the start of each chain. With many rows their sum has light tails, and a few draws tell enough."""
+    each = log_lik.draws if log_lik.rows <= _MANY_ROWS else _FEW_DRAWS // min(log_lik.chains, 8)
+    return np.array(tile.reshape(len(tile), log_lik.chains, -1)[..., :each], np.float64, order="C").reshape(
+        len(tile), -1
+    )
+
+
+def _kernels() -> ModuleType:
+    from whichmodel.numerics.kernels import psis
+
+    return psis
+
+
 def _block_size(draws: int, rows: int) -> int:
     """Blocks that fit the cache and span a cache line; an even number of equal ones, to share out well."""
     most = max(8, BLOCK_CELLS // draws)
     return rows if rows <= most else math.ceil(rows / (2 * math.ceil(rows / (2 * most))))
 
 
-def _score_block(log_lik: LogLikelihood, rows: slice) -> Floats:
+def _score_block(log_lik: LogLikelihood, rows: slice) -> tuple[Floats, Floats]:
     block = log_lik.block(rows)
     if log_lik.r_eff is None:
         r_eff = _relative_efficiency(block, log_lik.chains)
@@ -102,15 +139,18 @@ def _score_block(log_lik: LogLikelihood, rows: slice) -> Floats:
     tails = _tail_sizes(log_lik.draws, r_eff)
     longest = tails.max()
     tile = _by_row(block, block.dtype)
+    in_order = _first_draws(log_lik, tile)
     tile.partition(longest, axis=1)
     tile[:, :longest].sort(axis=1)
     out = np.empty((7, len(tile)))
-    kernel.score_rows(
+    _kernels().score_rows(
         tile.astype(np.float64, copy=False), tails, r_eff, _log_ranks(longest), np.empty(longest), out
     )
     if not np.isfinite(out).all():
         _require_finite(block, rows.start)
-    return out
+    totals, sound = np.zeros(in_order.shape[1]), out[2] <= k_threshold(log_lik.draws)
+    _kernels().add_weights(in_order, np.where(sound, out[0], -np.inf), totals)
+    return out, totals
 
 
 def _by_row(block: Block, dtype: DTypeLike = np.float64) -> Floats:
@@ -119,14 +159,13 @@ def _by_row(block: Block, dtype: DTypeLike = np.float64) -> Floats:
     if abs(block.strides[0]) <= abs(block.strides[1]):
         tile[:] = block.T
     else:
-        # A read-only view, so that writable and read-only inputs share one compiled loop.
-        kernel.transpose(np.broadcast_to(block, block.shape), tile)
+        _kernels().transpose(block, tile)
     return tile
 
 
 def _relative_efficiency(block: Block, chains: int) -> Floats:
     tile = _by_row(block)
-    kernel.exponentiate(tile, tile.max(axis=1))
+    _kernels().exponentiate(tile, tile.max(axis=1))
     r_eff = effective_sizes(split_chains(tile, chains)) / len(block)
     return np.where(r_eff > 0, r_eff, 1.0)  # A cell that is not finite is reported later.
 
@@ -140,7 +179,7 @@ def _weigh(tile: Floats, r_eff: float) -> Floats:
     order = np.argpartition(tile, size, axis=1)[:, : size + 1]
     order = np.take_along_axis(order, np.take_along_axis(tile, order, 1).argsort(axis=1), 1)
     k = np.empty(len(tile))
-    kernel.weigh_rows(
+    _kernels().weigh_rows(
         tile, np.take_along_axis(tile, order, 1), order, float(r_eff), _log_ranks(size), np.empty(size), k
     )
     return k

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -53,3 +54,10 @@ def normal_nodes(count: int) -> tuple[Floats, Floats]:
     """Gauss-Hermite nodes and weights for the mean of a function of a standard normal."""
     nodes, weights = np.polynomial.hermite_e.hermegauss(count)
     return nodes, weights / weights.sum()
+
+
+@cache
+def normal_grid(count: int, dimensions: int) -> tuple[Floats, Floats]:
+    """The product of those rules: nodes × dimensions, and the log of each node's weight as a column."""
+    nodes, weights = (np.array(list(product(each, repeat=dimensions))) for each in normal_nodes(count))
+    return nodes, np.log(weights).sum(1, keepdims=True)

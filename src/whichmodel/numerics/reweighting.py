@@ -10,7 +10,7 @@ import numpy as np
 
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
-from whichmodel.core.fits import Estimate
+from whichmodel.core.sampling import Estimate
 from whichmodel.numerics.importance import (
     Density,
     effective_draws,
@@ -98,12 +98,12 @@ def _combined(parts: list[Floats], method: str) -> Estimate:
         (sizes / (1 + variances)).min() >= FEWEST_EFFECTIVE
         and variances.max() < LARGEST_VARIANCE
         and abs(means[0] - means[1]) <= 4 * math.hypot(*errors) + 0.01
-        and _light_tailed(np.concatenate([part.ravel() for part in parts]) - value)
+        and is_light_tailed(np.concatenate([part.ravel() for part in parts]) - value)
     )
     return Estimate(value, se, method, bool(reliable))
 
 
-def _light_tailed(log_weights: Floats) -> bool:
+def is_light_tailed(log_weights: Floats) -> bool:
     """Pareto k ignores scale, so it is allowed to be higher where even the largest weight hardly counts."""
     k = pareto_k(log_weights)
     largest_share = np.exp(log_weights.max()) / len(log_weights)

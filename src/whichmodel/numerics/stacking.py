@@ -7,7 +7,7 @@ Inside this module, densities are models × rows and each row's largest is 1.
 
 import numpy as np
 
-from whichmodel.core.arrays import Bools, Floats
+from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError, Undefined
 
 OPTIMALITY = 1e-8
@@ -93,29 +93,14 @@ def _newton_step(ratios: Floats, gradient: Floats, weights: Floats) -> Floats:
 
 
 def _nonnegative_minimum(matrix: Floats, linear: Floats) -> Floats:
-    """The x ≥ 0 that minimises x'·matrix·x / 2 − linear'·x, by Lawson and Hanson's active sets."""
-    free = np.ones(len(linear), dtype=bool)
-    # Dropping all negatives at once usually lands on the answer, or a few exchanges from it.
-    while (point := _minimum_over(free, matrix, linear)).min() < 0:
-        free = point > 0
-    for _ in range(3 * len(linear)):
-        descent = np.where(free, 0.0, linear - matrix @ point)
-        if descent.max() < _AIM / 10:
-            break
-        free[descent.argmax()] = True
-        while (aim := _minimum_over(free, matrix, linear)).min() < 0:
-            blocking = np.flatnonzero(aim < 0)
-            reach = point[blocking] / (point[blocking] - aim[blocking])
-            point = np.maximum(point + reach.min() * (aim - point), 0)
-            free[blocking[reach.argmin()]] = False
-        point = aim
-    return point
+    """The x ≥ 0 that minimises x'·matrix·x / 2 − linear'·x, as a least-squares problem in the matrix's root."""
+    from scipy.linalg import cholesky, solve_triangular
+    from scipy.optimize import nnls  # It takes a while to load.
 
-
-def _minimum_over(free: Bools, matrix: Floats, linear: Floats) -> Floats:
-    point = np.zeros(len(linear))
-    point[free] = np.linalg.solve(matrix[free][:, free], linear[free])
-    return point
+    upper = cholesky(matrix, check_finite=False)
+    return nnls(
+        upper, solve_triangular(upper, linear, trans="T", check_finite=False), maxiter=30 * len(linear)
+    )[0]
 
 
 def _shared_among_twins(densities: Floats, weights: Floats) -> Floats:

@@ -1,54 +1,38 @@
 """What a comparison shows: a heading, and the few columns that a reader needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from whichmodel.core.findings import Finding
-from whichmodel.core.target import Target
+from whichmodel.core.quantities import (
+    AIC,
+    BASES,
+    BIC,
+    LOG_EVIDENCE,
+    LOO,
+    QUANTITIES,
+    SIZE,
+    SQUARED_ERROR,
+    WAIC,
+    Quantity,
+)
+from whichmodel.core.record import Record
 from whichmodel.core.wording import counted, listed
 from whichmodel.decide.decision import Standing
+from whichmodel.decide.table import gap_key
+from whichmodel.engine.case import Case
+from whichmodel.present.comparison_tables import decimals_for
 from whichmodel.present.summary import Summary, Table
 from whichmodel.present.verdict import standings
-from whichmodel.present.verdict.case import Case
 from whichmodel.present.verdict.comparison import paragraphs
 
-_HEADINGS = {
-    "n_params": "par",
-    "r2": "R²",
-    "cv_mse": "CV MSE",
-    "aic": "ΔAIC",
-    "bic": "ΔBIC",
-    "elpd_loo": "elpd",
-    "p_loo": "p_loo",
-    "max_k": "max k",
-    "elpd_diff": "Δelpd",
-    "mse_diff": "ΔMSE",
-    "dse": "±",
-    "p_worse": "p worse",
-    "weight": "weight",
-    "log_evidence": "log evidence",
-    "log_evidence_se": "± MC",
-    "log_bayes_factor": "log BF",
-    "probability": "probability",
-}
-_DECIMALS = {
-    "par": 0,
-    "R²": 3,
-    "max k": 2,
-    "p worse": 3,
-    "weight": 2,
-    "probability": 3,
-    "log BF": 2,
-    "± MC": 2,
-}
-_IN_NATS = ("ΔAIC", "ΔBIC", "elpd", "p_loo", "Δelpd", "log evidence")
 # Notes that most healthy runs have, or that are about a column which is not printed. They go in the report.
-_ROUTINE = ("event", "mended", "unsmoothed", "waic_unreliable", "aicc_undefined", "refitted", "group_psis")
+_ROUTINE = ("event", "mended", "unsmoothed", "large_p_waic", "aicc_undefined", "refitted", "group_psis")
 # A narrow terminal gives these up, in this order, before it breaks the table in two.
-_SPARE = ("r2", "weight", "cv_mse", "aic", "n_params", "bic")
+_SPARE = ("r2", "weight", SQUARED_ERROR.key, AIC.key, SIZE.key, BIC.key)
 
 
 def verdict_text(case: Case) -> str:
@@ -58,30 +42,34 @@ def verdict_text(case: Case) -> str:
 
 def summarise(
     case: Case,
-    target: Target,
-    kinds: Mapping[str, str],
+    record: Record,
     findings: Sequence[Finding],
     sensitivity: pd.DataFrame,
     dropped: Sequence[str] = (),
 ) -> Summary:
     """Neither the caption nor the verdict speaks of the `dropped` columns."""
-    table, basis, decision = case.table, case.basis, case.decision
+    table, basis, decision, target = case.table, case.basis, case.decision, record.target
     response = f" of {target.response}" if target.response else ""
     response += f" = {target.event}" if target.event else ""
-    models = f"{counted(len(table), 'model')}{response} ({listed(dict.fromkeys(kinds.values()))})"
+    kinds = dict.fromkeys(model.kind for model in record.models.values())
+    models = f"{counted(len(table), 'model')}{response} ({listed(kinds)})"
     keys = [key for key in _shown(case) if key not in dropped]
     heading = f"{models} on {counted(len(target), 'row')}\n{_question(case, keys)}"
-    shown = table[keys].assign(
-        **{key: table[key] - table[key].min() for key in ("aic", "bic") if key in keys}
-    )
-    decimals = _DECIMALS | dict.fromkeys([*_IN_NATS, *(["±"] if basis != "cv_mse" else [])], 1)
-    values = shown.rename(columns=_HEADINGS).rename_axis("model")
+    deviances = [q.key for q in BASES.values() if q.ranks.scale == "deviance" and q.key in keys]
+    shown = table[keys].assign(**{key: table[key] - table[key].min() for key in deviances})
+    headings = {key: QUANTITIES[key].heading or key for key in keys}
+    decimals = {headings[key]: places for key, places in decimals_for(basis).items() if key in keys}
+    values = shown.rename(columns=headings).rename_axis("model")
     tables = [Table(values, decimals, standings.marks(decision), _caption(case, keys))]
-    if basis == "evidence" and len(sensitivity) > 1 and sensitivity.notna().all().sum() > 1:
+    if basis == LOG_EVIDENCE and len(sensitivity) > 1 and sensitivity.notna().all().sum() > 1:
         tables.append(_by_width(sensitivity, decision.best))
     advises_weights = decision.average is not None and decision.average.gain is not None
-    spare = [key for key in _SPARE if key in keys and not (key == "weight" and advises_weights)]
-    narrower = partial(summarise, case, target, kinds, findings, sensitivity, [*dropped, *spare[:1]])
+    spare = [
+        key
+        for key in _SPARE
+        if key in keys and key != basis.key and not (key == "weight" and advises_weights)
+    ]
+    narrower = partial(summarise, case, record, findings, sensitivity, [*dropped, *spare[:1]])
     verdict = "\n".join(paragraphs(case, keys))
     printed = [found for found in findings if not _is_routine(found, case)]
     routine = [found for found in findings if _is_routine(found, case)]
@@ -102,28 +90,31 @@ def _shown(case: Case) -> list[str]:
 
 
 def _question(case: Case, keys: Sequence[str]) -> str:
-    folds, basis = case.folds, case.basis
+    folds, ranks = case.folds, case.basis.ranks
     if case.by_evidence:
-        return f"Which made the data? Ranked by {'evidence' if basis == 'evidence' else 'BIC'}."
-    question = f"Which predicts {folds.task}?"
-    if basis == "loo":
-        refitted = f"; CV uses {folds.description}" if "cv_mse" in keys else ""
-        return f"{question} Ranked by LOO, leaving out one row at a time{refitted}."
-    return f"{question} Ranked by {'log score' if basis == 'cv' else 'squared error'} on {folds.description}."
+        return f"Which made the data? Ranked by {ranks.title}."
+    if not ranks.single_rows:
+        return f"Which predicts {folds.task}? Ranked by {ranks.title} on {folds.description}."
+    how = ", leaving out one row at a time" * (case.basis == LOO)
+    refitted = f"; CV uses {folds.description}" if SQUARED_ERROR.key in keys else ""
+    return f"Which predicts a new row? Ranked by {ranks.title}{how}{refitted}."
 
 
-def _keys(table: pd.DataFrame, basis: str) -> list[str]:
-    if basis in ("evidence", "bic"):
+def _keys(table: pd.DataFrame, basis: Quantity) -> list[str]:
+    if basis.ranks.goal == "identify":
         exact = "log_evidence_se" not in table or not table["log_evidence_se"].any()
-        evidence = ["log_evidence", *([] if exact else ["log_evidence_se"])] if basis == "evidence" else []
-        return ["n_params", "bic", "elpd_diff", *evidence, "log_bayes_factor", "probability"]
-    fitted = "aic" in table and table["aic"].notna().mean() >= 0.5
-    own = (
-        ["n_params", "r2", "cv_mse", "aic", "bic"]
-        if fitted or basis != "loo"
-        else ["elpd_loo", "p_loo", "max_k"]
-    )
-    return [*own, *(["mse_diff"] if basis == "cv_mse" else ["elpd_diff"]), "dse", "p_worse", "weight"]
+        evidence = [basis.key, *([] if exact else ["log_evidence_se"])] if basis == LOG_EVIDENCE else []
+        return [SIZE.key, BIC.key, "elpd_diff", *evidence, "log_bayes_factor", "probability"]
+    own = [
+        SIZE.key,
+        "r2",
+        SQUARED_ERROR.key,
+        (basis if basis.ranks.scale == "deviance" else AIC).key,
+        BIC.key,
+    ]
+    if basis in (LOO, WAIC) and not (AIC.key in table and table[AIC.key].notna().mean() >= 0.5):
+        own = [basis.key, "p_loo", "max_k"] if basis == LOO else [basis.key, "p_waic"]
+    return [*own, gap_key(basis), "dse", "p_worse", "weight"]
 
 
 def _caption(case: Case, keys: Sequence[str]) -> str:
@@ -135,10 +126,12 @@ def _caption(case: Case, keys: Sequence[str]) -> str:
         notes.append("R² is in-sample, so it is no guide.")
     if "weight" in keys:
         notes.append("A weight is a share in the average, not a probability.")
-    if case.basis != "cv_mse" and case.decision.best not in case.doubts:
+    if case.basis.ranks.scale == "deviance":
+        notes.append(f"Δelpd is −½ the gap in {case.basis.ranks.title}.")
+    elif not case.basis.squared and case.decision.best not in case.doubts:
         which = "best reliable" if case.doubts else "best"
         error = "" if np.isnan(best["se"]) else f" ± {best['se']:,.1f}"
-        notes.append(f"The {which} elpd (held-out log score) is {best[f'elpd_{case.basis}']:,.1f}{error}.")
+        notes.append(f"The {which} elpd (held-out log score) is {best[case.basis.key]:,.1f}{error}.")
     return " ".join(notes)
 
 

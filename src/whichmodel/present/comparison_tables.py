@@ -4,56 +4,37 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from whichmodel.core.quantities import DIAGNOSTICS, EVIDENCE, FIT, HELD_OUT, QUANTITIES, Quantity
 from whichmodel.present.summary import Table
 
 _MOST_PARAMETERS = 60
-# Each fits the width of a printed page. The headings are the columns of `result.table`.
-_GROUPS = {
-    "Fit to the training rows": (
-        ("n_params", "log_lik", "r2", "aic", "aicc", "bic", "jacobian"),
-        "From maximum likelihood. Lower AIC and BIC are better.",
-    ),
-    "Held-out scores": (
-        (
-            "cv_mse",
-            "elpd_cv",
-            "elpd_loo",
-            "elpd_waic",
-            "se",
-            "elpd_diff",
-            "mse_diff",
-            "dse",
-            "p_worse",
-            "weight",
-        ),
+# The title and caption of each section. Their headings are the columns of `result.table`.
+_SECTIONS = {
+    FIT: ("Fit to the training rows", "From maximum likelihood. Lower AIC and BIC are better."),
+    HELD_OUT: (
+        "Held-out scores",
         "Higher elpd is better. se is the model's own error, and dse that of its gap to the best.",
     ),
-    "Evidence": (
-        ("log_evidence", "log_evidence_se", "log_bayes_factor", "probability"),
-        "log_evidence_se is Monte Carlo error, and 0 where the evidence is exact.",
-    ),
-    "Diagnostics": (
-        ("p_loo", "p_waic", "max_k", "mcse_loo", "rhat", "ess_bulk", "ess_tail", "divergences"),
-        "p_loo is the effective number of parameters, and max_k the largest Pareto k before any repair.",
-    ),
+    EVIDENCE: ("Evidence", "log_evidence_se is Monte Carlo error, and 0 where the evidence is exact."),
+    DIAGNOSTICS: ("Diagnostics", "p_loo and p_waic are effective numbers of parameters."),
 }
-_DECIMALS = {
-    **dict.fromkeys(("n_params", "ess_bulk", "ess_tail", "divergences"), 0),
-    **dict.fromkeys(("log_lik", "aic", "aicc", "bic", "jacobian", "p_loo", "p_waic"), 1),
-    **dict.fromkeys(("elpd_cv", "elpd_loo", "elpd_waic", "elpd_diff"), 1),
-    **dict.fromkeys(
-        ("weight", "max_k", "mcse_loo", "log_evidence", "log_evidence_se", "log_bayes_factor"), 2
-    ),
-    **dict.fromkeys(("r2", "p_worse", "probability", "rhat"), 3),
-}
+_DECIMALS = {key: each.decimals for key, each in QUANTITIES.items() if each.decimals is not None}
+# Columns that say nothing where every model has 0.
+_ONLY_IF_ANY = ("jacobian", "mcse_loo")
 
 
-def full_tables(table: pd.DataFrame, marks: dict[str, str]) -> Iterator[Table]:
-    decimals = _DECIMALS | ({} if "mse_diff" in table else {"se": 1, "dse": 1})
+def decimals_for(basis: Quantity) -> dict[str, int]:
+    """Errors of a squared error are in the response's units, so they have no fixed precision."""
+    return {key: places for key, places in _DECIMALS.items() if not (basis.squared and key in ("se", "dse"))}
+
+
+def full_tables(table: pd.DataFrame, basis: Quantity, marks: dict[str, str]) -> Iterator[Table]:
     filled = table.dropna(axis=1, how="all").rename_axis("model")
-    for title, (keys, caption) in _GROUPS.items():
-        if shown := [key for key in keys if key in filled and (key != "jacobian" or filled[key].any())]:
-            yield Table(filled[shown], decimals, marks, caption, title)
+    keys = [key for key in filled if key not in _ONLY_IF_ANY or filled[key].any()]
+    for section, (title, caption) in _SECTIONS.items():
+        if shown := [key for key in keys if QUANTITIES[key].section == section]:
+            worst = " max_k is the largest Pareto k before any repair." * ("max_k" in shown)
+            yield Table(filled[shown], decimals_for(basis), marks, caption + worst, title)
 
 
 def parameter_table(summary: pd.DataFrame, model: str, sampler: str) -> Table:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from whichmodel.core.progress import track
 from whichmodel.present.cells import cells
-from whichmodel.present.progress import track
 from whichmodel.present.summary import Summary, Table
 from whichmodel.present.text import printable_lines, remarks
 

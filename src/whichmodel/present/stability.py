@@ -22,7 +22,7 @@ _MOST_TERMS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Shown:
+class StabilityTables:
     """The tables of a `Stability`. `criterion` chose the `winner`; `kept` is its rate as a contender."""
 
     target: Target
@@ -52,7 +52,7 @@ class Shown:
         return f"{self.repeats:,} {noun} of {count} rows"
 
 
-def summarise(shown: Shown, findings: Sequence[Finding]) -> Summary:
+def summarise(shown: StabilityTables, findings: Sequence[Finding]) -> Summary:
     tested = {"group": "the other groups", "future": "the later rows"}.get(shown.folds.predicts, "the rest")
     heading = (
         f"Stability of {shown.target.response or 'the models'}: {shown.subsamples} "
@@ -82,21 +82,21 @@ def summarise(shown: Shown, findings: Sequence[Finding]) -> Summary:
     return Summary(heading, tables, verdict(shown), findings)
 
 
-def _coefficients(shown: Shown) -> Iterator[Table]:
+def _coefficients(shown: StabilityTables) -> Iterator[Table]:
     if (values := shown.coefficients.get(shown.winner)) is not None:
         moments = pd.DataFrame({"mean": values.mean(), "sd": values.std()}).rename_axis("term")
         caption = f"The first {_MOST_TERMS} of {len(moments):,} terms." * (len(moments) > _MOST_TERMS)
         yield Table(moments[:_MOST_TERMS], title=f"Coefficients of {shown.winner}", caption=caption)
 
 
-def verdict(shown: Shown) -> str:
+def verdict(shown: StabilityTables) -> str:
     if len(shown.table) == 1:
         return f"{shown.winner} is the only model, so its errors and coefficients vary, but not the choice."
     caution = [in_brief(shown.dependence)] if shown.dependence else []
     return " ".join([*caution, *_wins_again(shown), *_optimism(shown), _more_data(shown)])
 
 
-def _wins_again(shown: Shown) -> Iterator[str]:
+def _wins_again(shown: StabilityTables) -> Iterator[str]:
     rates = shown.table[f"wins_{shown.criterion}"]
     rate, by = rates[shown.winner], in_a_sentence(shown.criterion)
     if isnan(rate):
@@ -117,7 +117,7 @@ def _wins_again(shown: Shown) -> Iterator[str]:
             yield f"The winner stays among the contenders in {shown.kept:.0%}."
 
 
-def _optimism(shown: Shown) -> Iterator[str]:
+def _optimism(shown: StabilityTables) -> Iterator[str]:
     row, measure = shown.optimism.loc[shown.criterion], MEASURES[shown.measure]
     if isnan(row["optimism"]):
         return
@@ -130,7 +130,7 @@ def _optimism(shown: Shown) -> Iterator[str]:
         yield f"Its cross-validated {measure}, {apparent}, shows no optimism from having been chosen."
 
 
-def _more_data(shown: Shown) -> str:
+def _more_data(shown: StabilityTables) -> str:
     outlook = shown.more_data
     if outlook.answer == "unknown":
         return "The learning curves are too incomplete to say what more data would do."

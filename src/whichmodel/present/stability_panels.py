@@ -8,7 +8,7 @@ import pandas as pd
 
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.present.report import Panel
-from whichmodel.present.stability import MEASURES, Shown
+from whichmodel.present.stability import MEASURES, StabilityTables
 from whichmodel.present.study import wins
 
 _MOST_MODELS, _MOST_CURVES, _MOST_TERMS = 12, 4, 20
@@ -23,7 +23,7 @@ class Curves:
     x: pd.Series | None
 
 
-def panels(shown: Shown, curves: Curves) -> Iterator[Panel]:
+def panels(shown: StabilityTables, curves: Curves) -> Iterator[Panel]:
     from whichmodel.present.figures import choices, repeats
 
     names, measure = _leading(shown, _MOST_MODELS), MEASURES[shown.measure].capitalize()
@@ -62,14 +62,14 @@ def panels(shown: Shown, curves: Curves) -> Iterator[Panel]:
     yield from _coefficients(shown)
 
 
-def _leading(shown: Shown, count: int) -> list[str]:
+def _leading(shown: StabilityTables, count: int) -> list[str]:
     """The winner, the model that may overtake it and the best of the rest, in the order given."""
     by_error = shown.table["test_median"].sort_values().index
     first = [name for name in dict.fromkeys([shown.winner, shown.more_data.rival, *by_error]) if name]
     return [name for name in shown.table.index if name in first[:count]]
 
 
-def _curves(shown: Shown, curves: Curves, names: list[str]) -> Iterator[Panel]:
+def _curves(shown: StabilityTables, curves: Curves, names: list[str]) -> Iterator[Panel]:
     from whichmodel.present.figures import repeats
 
     fitted = {name: curves.fitted[name] for name in names if name in curves.fitted}
@@ -90,7 +90,7 @@ def _curves(shown: Shown, curves: Curves, names: list[str]) -> Iterator[Panel]:
         )
 
 
-def _coefficients(shown: Shown) -> Iterator[Panel]:
+def _coefficients(shown: StabilityTables) -> Iterator[Panel]:
     from whichmodel.present.figures import repeats
 
     usable = {name: values.dropna() for name, values in shown.coefficients.items()}

@@ -8,18 +8,18 @@ from math import sqrt
 import pandas as pd
 
 from whichmodel.core.findings import Finding
+from whichmodel.core.quantities import BASES
 from whichmodel.core.wording import listed
 from whichmodel.present.cells import written
 from whichmodel.present.report import Panel
 from whichmodel.present.summary import Summary, Table
 
-CRITERION_NAMES = {"cv": "CV", "aic": "AIC", "bic": "BIC", "loo": "LOO", "waic": "WAIC"}
 _MOST_MODELS = 15
 _UNITS = {"elpd": "elpd on n new rows", "mse": "mean squared error"}
 
 
 @dataclass(frozen=True, eq=False)
-class Shown:
+class StudyTables:
     """The tables of a `Study`, and the truth in words."""
 
     source: str
@@ -30,6 +30,11 @@ class Shown:
     agreement: pd.DataFrame
     regret: pd.DataFrame
     unit: str
+    held_out: str
+
+    @property
+    def yardstick(self) -> str:
+        return "the candidate that is best on average" if self.held_out else "each sample's best candidate"
 
     @property
     def target(self) -> str:
@@ -37,7 +42,9 @@ class Shown:
 
 
 def titled(criterion: str) -> str:
-    return CRITERION_NAMES.get(criterion, criterion)
+    if criterion not in BASES or criterion == "cv":  # In a study, "cv" is either of the folds' scores.
+        return criterion.replace("cv", "CV")
+    return BASES[criterion].ranks.title
 
 
 def wins(rates: pd.DataFrame) -> pd.DataFrame:
@@ -59,9 +66,11 @@ def noise(count: int) -> str:
     return f"The Monte Carlo error of a rate is at most {50 / sqrt(count):.1f} points."
 
 
-def summarise(shown: Shown, findings: Sequence[Finding]) -> Summary:
+def summarise(shown: StudyTables, findings: Sequence[Finding]) -> Summary:
     sizes = shown.rates["n"].unique()
     heading = f"{shown.replicates:,} samples of {listed(f'{n:,}' for n in sizes)} rows from {shown.source}"
+    if shown.held_out:
+        heading += f"\nCV and the verdict leave out {shown.held_out}, and regret is for predicting those."
     targets = shown.outcomes.groupby("n")["target"].first()
     tables = [
         percentages(
@@ -75,7 +84,7 @@ def summarise(shown: Shown, findings: Sequence[Finding]) -> Summary:
     return Summary(heading, [*tables, _scorecard(shown), *_agreement(shown)], verdict(shown), findings)
 
 
-def _scorecard(shown: Shown) -> Table:
+def _scorecard(shown: StudyTables) -> Table:
     both = shown.outcomes.merge(shown.regret)
     shares = ["right", "too_simple", "too_complex", *["other"] * bool(both["other"].any())]
     values = (100 * both[shares]).rename(columns=lambda name: name.replace("_", " "))
@@ -89,12 +98,12 @@ def _scorecard(shown: Shown) -> Table:
         decimals |= {"regret": 2, "±": 2}
     caption = (
         f"right: chose {shown.target} (%); too simple and too complex: fewer and more parameters than it. "
-        f"regret: {_UNITS[shown.unit]} lost against each sample's best candidate, ± its Monte Carlo error."
+        f"regret: {_UNITS[shown.unit]} lost against {shown.yardstick}, ± its Monte Carlo error."
     )
     return Table(values, decimals, caption=caption, title="How the criteria did")
 
 
-def _agreement(shown: Shown) -> Iterator[Table]:
+def _agreement(shown: StudyTables) -> Iterator[Table]:
     if shown.agreement["criteria"].nunique() > 2:
         wide = shown.agreement.pivot(index="criteria", columns="n", values="rate")
         wide = wide.loc[shown.agreement["criteria"].unique()].rename_axis(columns=None)
@@ -102,7 +111,7 @@ def _agreement(shown: Shown) -> Iterator[Table]:
         yield percentages(wide.rename(columns="n = {:,}".format), "The same choice (% of samples)", {}, "")
 
 
-def verdict(shown: Shown) -> str:
+def verdict(shown: StudyTables) -> str:
     """About the largest size that has results."""
     scored = shown.outcomes.merge(shown.regret).dropna(subset="right")
     if scored.empty:
@@ -127,7 +136,7 @@ def verdict(shown: Shown) -> str:
     for rate in shown.agreement.query("n == @n and criteria == 'all'")["rate"].dropna():
         sentences.append(f"{'Both' if len(last) == 2 else 'All'} criteria agree in {rate:.0%} of samples.")
     for rate in last["coverage"].dropna():
-        sentences.append(f"The verdict's contenders hold the sample's best candidate in {rate:.0%}.")
+        sentences.append(f"The verdict's contenders hold {shown.yardstick} in {rate:.0%}.")
     return " ".join(sentences)
 
 
@@ -135,7 +144,7 @@ def in_a_sentence(criterion: str) -> str:
     return "the verdict" if criterion == "verdict" else titled(criterion)
 
 
-def panels(shown: Shown) -> Iterator[Panel]:
+def panels(shown: StudyTables) -> Iterator[Panel]:
     from whichmodel.present.figures import choices
 
     targets = shown.outcomes.groupby("n")["target"].first()
@@ -156,7 +165,7 @@ def panels(shown: Shown) -> Iterator[Panel]:
     if shown.regret["regret"].notna().any():
         yield Panel(
             "What the choices cost",
-            "The loss on fresh rows against each sample's best candidate: lower is better. "
+            f"The loss on fresh rows against {shown.yardstick}: lower is better. "
             "Bars are two Monte Carlo errors.",
             partial(choices.regret, shown.regret.assign(**named), _UNITS[shown.unit]),
         )

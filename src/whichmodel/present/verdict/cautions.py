@@ -8,8 +8,8 @@ from whichmodel.checks.dependence import Dependence
 from whichmodel.core.findings import Finding
 from whichmodel.core.wording import listed
 from whichmodel.decide.decision import SMALL_GAP, Standing
-from whichmodel.present.verdict.case import Case
-from whichmodel.present.verdict.phrases import capital, in_elpd, named
+from whichmodel.engine.case import Case
+from whichmodel.present.verdict.phrases import capital, gap, in_elpd, named
 
 _FORWARD = "predicting later rows from earlier ones"
 
@@ -113,9 +113,9 @@ def dependence(case: Case) -> Iterator[str]:
         elif leader == rerun.best:
             yield f"That tips a close choice. {advice}: it is simpler, and does about as well there."
         else:
-            close = case.basis != "cv_mse" and rerun.behind[leader].total > -SMALL_GAP
+            close = not case.basis.squared and rerun.behind[leader].total > -SMALL_GAP
             effect = "tips a close choice" if close else "changes the choice"
-            yield f"That {effect}. {advice}: there {leader} is {case.gap(leader, rerun)} behind the best."
+            yield f"That {effect}. {advice}: there {leader} is {gap(case, leader, rerun)} behind the best."
         yield f"For that comparison, {words.option}."
     else:
         spared = [name for name in case.decision.named(Standing.RULED_OUT) if name in rerun.contenders]

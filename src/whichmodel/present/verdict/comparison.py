@@ -1,13 +1,14 @@
 """The verdict of a comparison: what is wrong first, then the choice, then the rivals."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 
 from whichmodel.core.wording import counted
 from whichmodel.decide.decision import Standing
+from whichmodel.engine.case import Case
 from whichmodel.present.verdict import cautions, standings
-from whichmodel.present.verdict.case import Case
 from whichmodel.present.verdict.evidence import most_probable
-from whichmodel.present.verdict.phrases import bayes_factor, in_elpd, named, the_models, use
+from whichmodel.present.verdict.phrases import bayes_factor, gap, in_elpd, named, the_models, use
 from whichmodel.present.verdict.routes import routes
 
 
@@ -21,7 +22,7 @@ def _choice(case: Case, shown: Collection[str]) -> Iterator[str]:
     decision, scope = case.decision, _scope(case)
     twins = standings.twins(
         decision,
-        "make the same predictions" if case.basis == "cv_mse" else "are one model, spelled differently",
+        "make the same predictions" if case.basis.squared else "are one model, spelled differently",
     )
     if decision.recommended is None:
         yield "No model can be recommended."
@@ -39,7 +40,7 @@ def _choice(case: Case, shown: Collection[str]) -> Iterator[str]:
         yield _headline(case, decision.recommended, scope)
         yield from twins
         yield from _unreliable(case)
-        yield from standings.rivals(decision, case.gap)
+        yield from standings.rivals(decision, partial(gap, case))
         yield from routes(case, shown)
         if decision.average and decision.average.gain:
             yield (
@@ -62,15 +63,22 @@ def _scope(case: Case) -> str:
 
 def _headline(case: Case, model: str, scope: str) -> str:
     best = case.decision.best
-    task = "that" if scope.startswith("to predict") else case.folds.task
+    task = (
+        "that"
+        if scope.startswith("to predict")
+        else "a new row"
+        if case.basis.ranks.single_rows
+        else case.folds.task
+    )
     if model == best:
         among = "of the models with a reliable score, " * bool(case.doubts)
+        among += f"by {case.basis.ranks.title}, " * (case.basis.ranks.scale == "deviance")
         return f"{use(model, scope)}: {among}it predicts {task} best."
     counts = case.table.reindex(columns=["n_params"])["n_params"]
     merit = "is simpler" if counts[model] < counts[best] else "has fewer effective parameters"
     return (
         f"{use(model, scope)}: it {merit} than the top scorer, {best}, and predicts {task} about as well "
-        f"({case.gap(model)} behind)."
+        f"({gap(case, model)} behind)."
     )
 
 
@@ -87,7 +95,7 @@ def _unreliable(case: Case) -> Iterator[str]:
     )
     top = max(names, key=lambda name: decision.behind[name].total)
     if decision.best not in names and (lead := decision.behind[top].total) > 0:
-        size = f"a Bayes factor of {bayes_factor(lead)}" if case.by_evidence else case.gap(top)
+        size = f"a Bayes factor of {bayes_factor(lead)}" if case.by_evidence else gap(case, top)
         alone = len(decision.behind) - len(decision.twins) - len(names) == 1
         rival = decision.best + ", the best of the rest," * (not alone)
         yield f"On its face, {top} leads {rival} by {size}."

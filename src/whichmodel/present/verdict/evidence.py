@@ -5,7 +5,7 @@ from math import log
 
 from whichmodel.decide.decision import Standing
 from whichmodel.decide.evidence import DECISIVE_ODDS
-from whichmodel.present.verdict.case import Case
+from whichmodel.engine.case import Case
 from whichmodel.present.verdict.phrases import bayes_factor, strength, the_models, use
 
 
@@ -39,9 +39,11 @@ def most_probable(case: Case, scope: str) -> Iterator[str]:
         yield "That lead is within its Monte Carlo error."
     if out := decision.named(Standing.RULED_OUT):
         yield f"{the_models(out, 'is', 'are')} ruled out, by odds of over {DECISIVE_ODDS} to 1."
-    if case.basis == "bic":
-        yield "These figures come from BIC, a rough stand-in for evidence that ignores the priors."
+    if case.basis.ranks.scale == "deviance":
+        yield f"These figures come from {case.basis.ranks.title}, a rough stand-in for evidence that ignores the priors."
     else:
+        if case.evidence_prior:
+            yield f"Slopes with no stated prior have the {case.evidence_prior} default for Bayes factors."
         yield _sensitivity(case)
     # On dependent rows the two goals may differ because of that, which the verdict has already said.
     other = case.by_prediction.recommended if case.by_prediction and not case.dependence else None

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from math import exp, isnan, log
 
 from whichmodel.core.wording import listed
+from whichmodel.decide.decision import Decision
 from whichmodel.decide.paired import Difference
+from whichmodel.engine.case import Case
 from whichmodel.present.cells import written
 
 # Kass and Raftery (1995).
@@ -47,6 +49,15 @@ def in_metric(size: float, se: float, title: str) -> str:
     """
     gap, error = written([abs(size), se])
     return f"{gap}{f' ± {error}' if error else ''} in {title}"
+
+
+def gap(case: Case, name: str, decision: Decision | None = None) -> str:
+    """A model's distance from the best, in the case's own decision or in another on the same basis."""
+    decision = decision or case.decision
+    behind = decision.behind[name]
+    if case.basis.squared:
+        return in_metric(behind.total / decision.rows, behind.se / decision.rows, "mean squared error")
+    return in_elpd(behind)
 
 
 def bayes_factor(log_factor: float) -> str:

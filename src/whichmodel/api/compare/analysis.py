@@ -1,0 +1,144 @@
+"""Everything that a comparison worked out, and which models to show when the user names none."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from whichmodel.checks.predictive import Check
+from whichmodel.checks.statistics import Statistics
+from whichmodel.core.arrays import Bools, Floats, Names
+from whichmodel.core.errors import InputError, Undefined
+from whichmodel.core.quantities import LOO, Quantity
+from whichmodel.core.record import Record
+from whichmodel.core.sampling import Trace
+from whichmodel.core.wording import suggestion
+from whichmodel.decide.decision import Decision
+from whichmodel.decide.scoreboard import Scoreboard
+from whichmodel.engine.binding import Bound
+from whichmodel.engine.case import Case
+from whichmodel.engine.checking import Checker
+from whichmodel.numerics.psis import k_threshold, psis_loo
+
+_LEAST_WEIGHT = 0.01
+_NO_SCORES = "These models have no held-out score in common."
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    board: Scoreboard
+    case: Case
+    checker: Checker
+
+    @property
+    def record(self) -> Record:
+        return self.board.record
+
+    @property
+    def bound(self) -> Bound:
+        """The live fits, for what the user asks of them afterwards."""
+        return self.checker.bound
+
+    @property
+    def decision(self) -> Decision:
+        return self.board.decision
+
+    @property
+    def by_prediction(self) -> Decision:
+        if self.board.by_prediction is None:
+            raise InputError(_NO_SCORES)
+        return self.board.by_prediction
+
+    @property
+    def predictive_basis(self) -> Quantity:
+        if self.board.predictive_basis is None:
+            raise InputError(_NO_SCORES)
+        return self.board.predictive_basis
+
+    @property
+    def with_draws(self) -> list[str]:
+        return list(self.record.pointwise(LOO))
+
+    @cached_property
+    def pointwise(self) -> pd.DataFrame:
+        return pd.DataFrame(self.record.pointwise(self.predictive_basis), self.record.target.rows)
+
+    @cached_property
+    def sensitivity(self) -> pd.DataFrame:
+        by_width = {name: model.evidence_by_width for name, model in self.record.models.items()}
+        frame = pd.DataFrame.from_dict({name: row for name, row in by_width.items() if row}, orient="index")
+        return frame.sort_index(axis=1).rename_axis(index="name", columns="width")
+
+    def pareto_k(self, name: str) -> tuple[Floats, Bools, float]:
+        """Each row's k, whether it stayed unreliable, and the threshold. It may take making the draws."""
+        model = self.record.models[name]
+        if found := model.scores[LOO.key].diagnostics:
+            return found["pareto_k"], found["unreliable"] > 0, model.values["k_threshold"]
+        draws = self.bound.fits[name].draws
+        assert draws is not None
+        k = psis_loo(source := draws.log_likelihood()).pareto_k[self.bound.order(name)]
+        return k, np.zeros(len(k), bool), k_threshold(source.draws)
+
+    def chosen(
+        self, models: Names, most: int, able: Collection[str], what: str, decision: Decision | None = None
+    ) -> list[str]:
+        """The models named; or the best `most` that have `what`, with the recommended one among them."""
+        names = [models] if isinstance(models, str) else list(() if models is None else models)
+        for name in names:
+            if name not in self.record.names:
+                hint = suggestion(str(name), self.record.names)
+                raise InputError(f"There is no model {name!r}. {hint}")
+            if name not in able:
+                raise InputError(f"{name} has no {what}. Choose another model.")
+        if names:
+            return names
+        ranked = [n for n in dict.fromkeys([*(decision or self.decision).best_first, *able]) if n in able]
+        if not ranked:
+            raise InputError(f"This needs a model with {what}, and there is none.")
+        kept = sorted(ranked, key=lambda name: name != self.decision.leader)[:most]
+        return [name for name in ranked if name in kept]
+
+    def one(self, model: str | None, able: Collection[str], what: str) -> str:
+        if not (model is None or isinstance(model, str)):
+            raise InputError(f"Give one model by its name, not {model!r}.")
+        return self.chosen(model, 1, able, what)[0]
+
+    def contrasting(self, models: Names, most: int, able: Collection[str], what: str) -> list[str]:
+        """The recommended model first, then the best one that is ruled out, then the best of the rest."""
+        names = self.chosen(models, len(able), able, what)
+        if models:
+            return names
+        contenders = set(self.decision.contenders)
+        beaten = [name for name in names if name not in contenders][:1]
+        return sorted(names, key=lambda name: (name != self.decision.leader, name not in beaten))[:most]
+
+    def rival_of(self, model: str) -> str:
+        """The best other model that is ruled out, since a near twin shows little; or else the best other."""
+        others = [name for name in self.by_prediction.best_first if name != model]
+        if not others:
+            raise InputError("Differences need two models with held-out scores.")
+        contenders, twins = set(self.by_prediction.contenders), self.by_prediction.twins
+        return min(others, key=lambda name: (name in twins, name in contenders))
+
+    def averaging_weights(self, able: Collection[str]) -> dict[str, float]:
+        """Empty unless several models share the weight, and all of those are `able`."""
+        table, key = self.case.table, "probability" if self.board.goal == "identify" else "weight"
+        weights = {name: w for name, w in table[key].items() if w >= _LEAST_WEIGHT} if key in table else {}
+        return weights if len(weights) > 1 and all(name in able for name in weights) else {}
+
+    def trace(self, model: str) -> Trace | None:
+        """None where the fit holds no draws of parameters."""
+        draws = self.bound.fits[model].draws
+        with suppress(Undefined):
+            if draws and (trace := draws.trace()).parameters:
+                return trace
+        return None
+
+    def to_check(self, model: str | None) -> str:
+        return self.one(model, self.record.models, "fit")
+
+    def check(self, model: str | None, statistics: Statistics | None = None) -> Check:
+        return self.checker.of(self.to_check(model), statistics)

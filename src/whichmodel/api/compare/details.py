@@ -1,0 +1,53 @@
+"""What a comparison's report holds beyond its summary: every column, the parameters and the provenance."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from whichmodel.api.compare.analysis import Analysis
+from whichmodel.models.describe import summary
+from whichmodel.models.model import Model
+from whichmodel.present.comparison_tables import full_tables, parameter_table
+from whichmodel.present.report import fingerprint
+from whichmodel.present.summary import Table
+from whichmodel.present.verdict.standings import marks
+
+
+def details(analysis: Analysis) -> Iterator[Table]:
+    chosen = analysis.decision.leader
+    if trace := analysis.trace(chosen):
+        yield parameter_table(summary(trace, 0.95), chosen, trace.sampler)
+    yield from full_tables(
+        analysis.case.table, analysis.board.predictive_basis or analysis.board.basis, marks(analysis.decision)
+    )
+
+
+def provenance(analysis: Analysis) -> dict[str, str]:
+    record, odds = analysis.record, analysis.record.question.odds
+    table = analysis.bound.problem.table
+    if table is None or not len(table.columns):
+        table = pd.DataFrame({"y": record.target.values}, record.target.rows)
+    goal = f"{analysis.board.goal}, ranked on {analysis.board.basis.ranks.name}"
+    return {
+        "Data": fingerprint(table),
+        "Candidates": "\n".join(
+            f"{i}. {_candidate(analysis, name)}" for i, name in enumerate(record.names, 1)
+        ),
+        "Goal": goal + (f", with prior odds {odds}" if odds else ""),
+        "Held out": record.folds.description,
+        "Seed": str(analysis.bound.problem.seed),
+    }
+
+
+def _candidate(analysis: Analysis, name: str) -> str:
+    """With the family that was used, and any sampler, where the candidate left them open."""
+    candidate, fit = analysis.bound.problem.candidates[name], analysis.record.models.get(name)
+    text = candidate.describe()
+    if fit is not None and isinstance(candidate, Model):
+        text = replace(candidate, family=fit.kind).describe()
+        if name in analysis.record.column("max_k") and (trace := analysis.trace(name)):
+            text += f"; LOO from {trace.sampler} draws"
+    if not (isinstance(candidate, Model) and name.startswith(candidate.formula.strip())):
+        text = f"{name}: {text}"
+    return text if fit is not None else f"{text} (could not be fitted)"

@@ -1,0 +1,126 @@
+"""Which figures suit a comparison, in the order of its report, and how to read each."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from whichmodel.api.compare import curves
+from whichmodel.api.compare.analysis import Analysis
+from whichmodel.api.compare.check_plots import check_panels
+from whichmodel.api.compare.held_out import is_binary, score_held_out
+from whichmodel.api.compare.plots import MOST_CURVES, MOST_RANKED, ComparisonPlots
+from whichmodel.api.compare.sweeps import find_sweep
+from whichmodel.core.quantities import LOG_EVIDENCE
+from whichmodel.present.report import Panel
+
+_FEWEST_SCORED = 10
+
+
+def panels(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
+    for section in (_standings, _sweep, _predictions, _rows, _checks, _draws):
+        yield from section(analysis, plot)
+
+
+def _standings(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
+    decision, models = analysis.decision, analysis.record.models
+    some = f", the leading {MOST_RANKED} of {len(decision.behind):,}" * (len(decision.behind) > MOST_RANKED)
+    if analysis.board.goal == "identify" and len(decision.behind) > 1:
+        yield Panel(f"Probability of each model{some}", _PROBABILITIES, plot.probabilities)
+        varied = [name for name, found in models.items() if len(found.evidence_by_width) > 1]
+        if analysis.board.basis == LOG_EVIDENCE and decision.best in varied and len(varied) > 1:
+            yield Panel("Bayes factors by the width of the priors", _SENSITIVITY, plot.sensitivity)
+    if analysis.board.by_prediction and len(analysis.by_prediction.behind) > 1:
+        yield Panel(f"Gap to the best held-out score{some}", _COMPARISON, plot.comparison)
+
+
+def _sweep(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
+    if (steps := find_sweep(analysis.bound, analysis.decision.leader)) is not None:
+        if not analysis.record.predictions.keys().isdisjoint(steps.index):
+            yield Panel("Training and held-out error", _ERRORS, plot.errors)
+        if analysis.board.by_prediction:
+            yield Panel("AIC, BIC and elpd", _CRITERIA, plot.criteria)
+
+
+def _only_predictor(analysis: Analysis) -> str | None:
+    """The one column that the models with curves read, if it is an amount."""
+    fits, table = curves.with_curves(analysis.bound)
+    used = curves.predictors(fits.values())
+    return used[0] if len(used) == 1 and curves.is_amount(table[used[0]]) else None
+
+
+def _predictions(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
+    bound, chosen = analysis.bound, analysis.decision.leader
+    if x := _only_predictor(analysis):
+        binned = " Each point is the share in a bin of rows." * is_binary(bound)
+        yield Panel("Fitted curves", _CURVES + binned, partial(plot.curves, x))
+    able = analysis.record.predictions
+    fits = curves.with_curves(bound)[0]
+    constant = chosen in fits and not curves.predictors([fits[chosen]])
+    if constant or chosen not in able or np.isfinite(able[chosen]).sum() < _FEWEST_SCORED:
+        return
+    if is_binary(bound):
+        names = analysis.contrasting(None, MOST_CURVES, able, "held-out predictions")
+        for panel in score_held_out(analysis, names).panels():
+            if panel.title in ("ROC curves", "Calibration"):
+                yield Panel(f"{panel.title}, on held-out rows", panel.how_to_read, panel.draw)
+    elif not x:
+        yield Panel(
+            "Held-out predictions against the data",
+            _PREDICTED,
+            lambda: score_held_out(analysis, [chosen]).plot.predicted(),
+        )
+
+
+def _rows(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
+    if not (decision := analysis.board.by_prediction) or len(decision.behind) < 2 or not decision.rows:
+        return
+    model = analysis.one(None, decision.behind, "held-out score")
+    how = f"{_DIFFERENCES} A is {model}, and B is {analysis.rival_of(model)}."
+    yield Panel("Where a model wins", how, partial(plot.differences, against=_only_predictor(analysis)))
+
+
+def _checks(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
+    """The recommended model's, and enough to see how the best one that failed did so."""
+    routine, chosen = analysis.checker.routine, analysis.decision.leader
+    response = analysis.bound.target.response
+    if chosen in routine and not routine[chosen].binary:
+        yield from check_panels(routine[chosen], chosen, response)
+    for name in [n for n, check in routine.items() if check.failed and (n != chosen or check.binary)][:1]:
+        for panel in check_panels(routine[name], name, response, brief=True):
+            yield Panel(f"{panel.title}: a model that fails", panel.how_to_read, panel.draw)
+
+
+def _draws(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
+    """Pareto k is shown only where a score rests on it."""
+    record, chosen = analysis.record, analysis.decision.leader
+    if worst := record.column("max_k"):
+        strained = [name for name, k in worst.items() if k > record.models[name].values["k_threshold"]]
+        name = analysis.one(None, strained or worst, "posterior draws")
+        yield Panel("Pareto k", f"{_PARETO} Model: {name}.", partial(plot.pareto_k, name))
+    if (trace := analysis.trace(chosen)) and not trace.independent:
+        yield Panel("Traces", f"{_TRACES} Model: {chosen}.", plot.trace)
+    if record.models[chosen].stated_prior:
+        yield Panel("Prior and posterior", f"{_PRIORS} Model: {chosen}.", plot.prior_posterior)
+
+
+_COMPARISON = (
+    "Judge each gap by its blue bar, the paired error: the further that is from zero, the surer the gap. "
+    "The grey bar, the model's own error, includes noise that the models share and that cancels in a gap."
+)
+_PROBABILITIES = "The chance that each model made the data, if one of the candidates did."
+_SENSITIVITY = (
+    "Where a line rises above zero, that rival has more evidence, so the answer rests on the priors."
+)
+_ERRORS = (
+    "Training error only falls as a model grows. Held-out error stops falling where the growth fits noise."
+)
+_CRITERIA = "Each criterion favours the model where its line touches zero. BIC charges the most for size."
+_CURVES = "Each line is a model's mean, in its 95% band. Look for stretches where the points lie to one side."
+_PREDICTED = (
+    "Good predictions lie near the diagonal. A bend shows a missed shape, and a fan a changing spread."
+)
+_DIFFERENCES = "Each point is a row. Above zero, A predicted it better. See whether a few rows make the gap."
+_PARETO = "A row above the line sways the fit so much that LOO cannot score it by reweighting alone."
+_TRACES = "The chains should overlap in one level band, with no drift and no flat stretch."
+_PRIORS = "Where the prior is flat across the posterior, the data decide. Where it bends, it has a say."

@@ -1,0 +1,227 @@
+"""The result of `study`."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from whichmodel.api.result import Result
+from whichmodel.core.findings import Finding
+from whichmodel.engine import tally
+from whichmodel.engine.choosing import Choices
+from whichmodel.engine.study.replicates import StudyPlan, Trial, Truth
+from whichmodel.engine.study.truths import FittedTruth, Polynomial
+from whichmodel.engine.workers import Workers
+from whichmodel.present import study as present
+from whichmodel.present.progress import progress_bar
+from whichmodel.present.report import Panel
+from whichmodel.present.summary import Summary
+
+_OUTCOMES = ("right", "too_simple", "too_complex", "other")
+_ANOTHER_SAMPLE = "simulate gave another sample for the same seed. Draw every random number from its rng."
+
+
+class Study(Result):
+    """`rates` says how often each criterion chose each model, and `choices` what it chose in each sample.
+
+    `agreement`, `outcomes` and `regret` sum those up, each rate with its Monte Carlo standard error. Scoring
+    on fresh rows costs more than choosing, so it waits until `regret` is used or the result is shown.
+    """
+
+    def __init__(
+        self,
+        plan: StudyPlan,
+        trials: Sequence[Trial],
+        truth: str | None,
+        workers: Workers,
+        inputs: Sequence[Path],
+    ) -> None:
+        self._plan, self._trials, self._workers, self.truth, self.inputs = (
+            plan,
+            trials,
+            workers,
+            truth,
+            inputs,
+        )
+        self._samples = self._by_size([trial.choices for trial in trials])
+        self.criteria, findings = tally.common_criteria(plan.chooser, (trial.choices for trial in trials))
+        for n, samples in self._samples.items():
+            findings += tally.mishaps(samples, f"samples of {n:,} rows")
+        self.findings: list[Finding] = findings
+        self.failed = {n: sum(bool(s.failure) for s in samples) for n, samples in self._samples.items()}
+        self.rates = self.table = self._stacked(
+            lambda n: tally.rates(self._samples[n], self.criteria, plan.candidates)
+        )
+
+    @cached_property
+    def choices(self) -> pd.DataFrame:
+        """Samples × criteria of the chosen model's name, which is missing where the sample failed."""
+        picks = [sample.picks for samples in self._samples.values() for sample in samples]
+        index = pd.MultiIndex.from_product(
+            [self._plan.sizes, range(self._plan.replicates)], names=["n", "replicate"]
+        )
+        return pd.DataFrame(picks, index, self.criteria)
+
+    @cached_property
+    def agreement(self) -> pd.DataFrame:
+        """How often each pair of criteria, and "all", chose the same model."""
+        return self._stacked(lambda n: tally.agreement(self._samples[n], self.criteria))
+
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        """How often the choice was the `target`, or had fewer parameters, more, or as many (`other`).
+
+        The target is the true model or, with none, the one that predicts best on average at that size.
+        """
+        columns = ["criterion", "target", *(f"{name}{end}" for name in _OUTCOMES for end in ("", "_se"))]
+        return self._stacked(lambda n: pd.DataFrame(self._outcomes(n), columns=columns))
+
+    @cached_property
+    def regret(self) -> pd.DataFrame:
+        """What the choice loses on fresh rows against each sample's best candidate, in `regret_unit`.
+
+        `coverage` is how often that best candidate was among the verdict's contenders.
+        """
+        columns = ["criterion", "regret", "regret_se", "coverage", "coverage_se"]
+        return self._stacked(lambda n: pd.DataFrame(self._regrets(n), columns=columns))
+
+    @property
+    def regret_unit(self) -> str:
+        """ "elpd" on n new rows, or "mse" where some candidate has no predictive distribution."""
+        return next((t.unit for truths in self._truths.values() for t in truths if t.unit), "elpd")
+
+    def _by_size(self, items: Sequence[Any]) -> dict[int, list[Any]]:
+        sizes = self._plan.sizes
+        return {n: list(items[position :: len(sizes)]) for position, n in enumerate(sizes)}
+
+    def _stacked(self, table_at: Callable[[int], pd.DataFrame]) -> pd.DataFrame:
+        tables = {n: table_at(n) for n in self._plan.sizes}
+        return pd.concat(tables, names=["n"]).reset_index("n").reset_index(drop=True)
+
+    @cached_property
+    def _truths(self) -> dict[int, list[Truth]]:
+        with progress_bar():
+            found = list(self._workers.map(self._plan.truth, range(len(self._plan)), "Scoring on fresh rows"))
+        for index, (trial, truth) in enumerate(zip(self._trials, found, strict=True)):
+            if trial.choices.failure:
+                found[index] = Truth()
+            elif truth.checksum not in (None, trial.checksum):
+                found[index] = Truth(failure=_ANOTHER_SAMPLE)
+        by_size = self._by_size(found)
+        for n, truths in by_size.items():
+            self.findings += tally.failures(
+                [t.failure for t in truths], f"scorings on fresh rows at n = {n:,}"
+            )
+        return by_size
+
+    def _fresh_scores(self, n: int) -> pd.DataFrame:
+        """Samples × models, without the samples that have no score."""
+        scores = [truth.scores for truth in self._truths[n]]
+        table = pd.DataFrame(scores, columns=list(self._plan.candidates), dtype=float).dropna(how="all")
+        # Scores of new groups or times are not those of one sample's own fits, so only their mean counts.
+        return table.assign(**table.mean().to_dict()) if self._plan.has_units else table
+
+    def _target(self, n: int) -> str | None:
+        if self.truth is not None:
+            return self.truth
+        means = self._fresh_scores(n).mean().dropna()
+        return means.idxmax() if len(means) else None
+
+    def _outcomes(self, n: int) -> Iterator[tuple[Any, ...]]:
+        target = self._target(n)
+        for criterion in self.criteria:
+            counts = Counter(
+                _outcome(sample, sample.picks[criterion], target)
+                for sample in self._samples[n]
+                if target is not None and criterion in sample.picks
+            )
+            yield (
+                criterion,
+                target,
+                *(v for name in _OUTCOMES for v in tally.share(counts[name], counts.total())),
+            )
+
+    def _regrets(self, n: int) -> Iterator[tuple[Any, ...]]:
+        scores = self._fresh_scores(n)
+        samples = [self._samples[n][replicate] for replicate in scores.index]
+        lost = scores.rsub(scores.max(axis=1), axis=0).to_dict("records")
+        judged = zip(scores.idxmax(axis=1), samples, strict=True)
+        covered = [best in sample.contenders for best, sample in judged if sample.contenders]
+        for criterion in self.criteria:
+            losses = pd.Series(
+                [
+                    row[s.picks[criterion]]
+                    for row, s in zip(lost, samples, strict=True)
+                    if criterion in s.picks
+                ],
+                dtype=float,
+            )
+            with np.errstate(invalid="ignore"):  # A probability of 0 makes a loss infinite.
+                mean, se = losses.mean(), losses.sem()
+            yield criterion, mean, se, *tally.share(sum(covered), len(covered) * (criterion == "verdict"))
+
+    @property
+    def _shown(self) -> present.StudyTables:
+        simulate = self._plan.simulate
+        name = getattr(simulate, "__name__", type(simulate).__name__)
+        source = str(simulate) if isinstance(simulate, Polynomial | FittedTruth) else f"the function {name}"
+        return present.StudyTables(
+            source,
+            self._plan.replicates,
+            self.truth,
+            self.rates,
+            self.outcomes,
+            self.agreement,
+            self.regret,
+            self.regret_unit,
+            self._plan.held_out,
+        )
+
+    def summary(self) -> Summary:
+        return present.summarise(self._shown, self.findings)
+
+    def to_dict(self) -> dict[str, Any]:
+        tables = ("rates", "outcomes", "agreement", "regret")
+        return {
+            "sizes": self._plan.sizes,
+            "replicates": self._plan.replicates,
+            "criteria": self.criteria,
+            "truth": self.truth,
+            "failed": [{"n": n, "samples": count} for n, count in self.failed.items()],
+            "verdict": present.verdict(self._shown),
+            "findings": self.findings,
+            "regret_unit": self.regret_unit,
+            **{name: getattr(self, name).to_dict("records") for name in tables},
+        }
+
+    def panels(self) -> Iterable[Panel]:
+        return present.panels(self._shown)
+
+    def provenance(self) -> dict[str, str]:
+        plan = self._plan
+        return {
+            "Truth": self._shown.source,
+            "Samples": f"{plan.replicates:,} at each n: {', '.join(map(str, plan.sizes))}",
+            "Folds": " ".join(
+                filter(None, [str(plan.cv or "default"), plan.held_out and f"of {plan.held_out}"])
+            ),
+            "Seed": str(plan.seed),
+            **{f"Model {name}": candidate.describe() for name, candidate in plan.candidates.items()},
+        }
+
+
+def _outcome(sample: Choices, chosen: str, target: str) -> str:
+    extra = sample.sizes.get(chosen, np.nan) - sample.sizes.get(target, np.nan)
+    return (
+        "right"
+        if chosen == target
+        else "too_simple"
+        if extra < 0
+        else "too_complex"
+        if extra > 0
+        else "other"
+    )

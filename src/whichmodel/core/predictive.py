@@ -1,0 +1,43 @@
+"""A distribution for each of some rows. Folds, fits, estimators and averages all predict with one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from whichmodel.core.arrays import Floats
+from whichmodel.core.errors import Undefined
+
+
+class Predictive:
+    """Everything is on the response's original scale. What a model cannot say is `Undefined`."""
+
+    def mean(self) -> Floats:
+        raise Undefined("It gives no mean.")
+
+    def log_density(self) -> Floats:
+        """Of what was observed in each row: a probability where the response is discrete or rounded."""
+        raise Undefined("It gives point predictions with no density.")
+
+    def cdf(self, values: Floats) -> Floats:
+        """The chance that each row is at most its value."""
+        raise Undefined("It gives no distribution function.")
+
+    def draws(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Draws × rows of the response's mean, which is NaN where there is none, and of the response."""
+        raise Undefined("It cannot draw new responses.")
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture(Predictive):
+    """The weighted average of several models' predictions of the same rows."""
+
+    parts: Sequence[Predictive]
+    weights: Sequence[float]
+
+    def draws(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Each part gets its exact share."""
+        ends = np.cumsum([0, *self.weights])
+        shares = np.diff(np.round(count * ends / ends[-1])).astype(int)
+        drawn = [part.draws(share, rng) for part, share in zip(self.parts, shares, strict=True) if share]
+        return np.vstack([means for means, _ in drawn]), np.vstack([responses for _, responses in drawn])

@@ -1,0 +1,124 @@
+"""Every column of a comparison's table. Options, printing, the report, `study` and `stability` all read this.
+
+A new criterion is a file in `criteria/` and a line here.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Goal = Literal["predict", "identify"]
+
+
+@dataclass(frozen=True)
+class Basis:
+    """How a column ranks models, as the basis `name`.
+
+    The `scale` is a log score or evidence (higher is better), a squared error, or a deviance, which is −2
+    times a log score. One that takes `single_rows` to be independent cannot answer for groups or the future.
+    Unless the user names a basis, the first in `PREFERRED` that every candidate has is used.
+    """
+
+    name: str
+    title: str
+    scale: Literal["log", "squared", "deviance"] = "log"
+    goal: Goal = "predict"
+    single_rows: bool = True
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """`criterion` is the file in `criteria/` that computes it, from a fit with one of the facets in `needs`.
+
+    With no criterion it comes from the decision. `section` is its table in the report, `heading` its name in
+    the terminal, and `decimals` its precision, or None where that goes by the response's units.
+    """
+
+    key: str
+    criterion: str = ""
+    needs: tuple[str, ...] = ()
+    section: str = ""
+    heading: str = ""
+    decimals: int | None = 1
+    ranking: Basis | None = None
+
+    @property
+    def ranks(self) -> Basis:
+        assert self.ranking is not None
+        return self.ranking
+
+    @property
+    def squared(self) -> bool:
+        return self.ranks.scale == "squared"
+
+    @property
+    def factor(self) -> float:
+        """What turns it into a score for which higher is better, in elpd where it can be."""
+        return {"log": 1.0, "squared": -1.0, "deviance": -0.5}[self.ranks.scale]
+
+
+FIT, HELD_OUT, EVIDENCE, DIAGNOSTICS = "fit", "held out", "evidence", "diagnostics"
+_MAXIMUM = "information", ("maximum_likelihood",)
+_FOLDS = "cross_validation", ("refits", "draws")
+_LOO = "loo", ("draws",)
+_EVIDENCE = "evidence", ("evidence",)
+_DECIDED = "", ()
+
+_TABLE = (
+    Quantity("n_params", *_MAXIMUM, FIT, "par", 0),
+    Quantity("log_lik", *_MAXIMUM, FIT),
+    Quantity("r2", *_MAXIMUM, FIT, "R²", 3),
+    Quantity("aic", *_MAXIMUM, FIT, "ΔAIC", 1, Basis("aic", "AIC", "deviance")),
+    Quantity("aicc", *_MAXIMUM, FIT, "ΔAICc", 1, Basis("aicc", "AICc", "deviance")),
+    Quantity("bic", *_MAXIMUM, FIT, "ΔBIC", 1, Basis("bic", "BIC", "deviance", "identify")),
+    Quantity(
+        "cv_mse",
+        *_FOLDS,
+        HELD_OUT,
+        "CV MSE",
+        None,
+        Basis("cv_mse", "squared error", "squared", single_rows=False),
+    ),
+    Quantity("elpd_cv", *_FOLDS, HELD_OUT, "elpd", 1, Basis("cv", "the log score", single_rows=False)),
+    Quantity("elpd_loo", *_LOO, HELD_OUT, "elpd", 1, Basis("loo", "LOO")),
+    Quantity("se", *_DECIDED, HELD_OUT),
+    Quantity("p_loo", *_LOO, DIAGNOSTICS, "p_loo"),
+    Quantity("max_k", *_LOO, DIAGNOSTICS, "max k", 2),
+    Quantity("elpd_waic", *_LOO, HELD_OUT, "elpd", 1, Basis("waic", "WAIC")),
+    Quantity("p_waic", *_LOO, DIAGNOSTICS, "p_waic"),
+    Quantity("elpd_diff", *_DECIDED, HELD_OUT, "Δelpd"),
+    Quantity("mse_diff", *_DECIDED, HELD_OUT, "ΔMSE", None),
+    Quantity("dse", *_DECIDED, HELD_OUT, "±"),
+    Quantity("p_worse", *_DECIDED, HELD_OUT, "p worse", 3),
+    Quantity("weight", *_DECIDED, HELD_OUT, "weight", 2),
+    Quantity(
+        "log_evidence",
+        *_EVIDENCE,
+        EVIDENCE,
+        "log evidence",
+        2,
+        Basis("evidence", "evidence", goal="identify"),
+    ),
+    Quantity("log_evidence_se", *_EVIDENCE, EVIDENCE, "± MC", 2),
+    Quantity("log_bayes_factor", *_DECIDED, EVIDENCE, "log BF", 2),
+    Quantity("probability", *_DECIDED, EVIDENCE, "probability", 3),
+    Quantity("jacobian", *_MAXIMUM, FIT),
+    Quantity("max_group_k", *_FOLDS, DIAGNOSTICS, decimals=2),
+    Quantity("k_threshold", *_LOO),
+    Quantity("mcse_loo", *_LOO, DIAGNOSTICS, decimals=2),
+    Quantity("min_ess", *_LOO),
+    Quantity("rhat", *_LOO, DIAGNOSTICS, decimals=3),
+    Quantity("ess_bulk", *_LOO, DIAGNOSTICS, decimals=0),
+    Quantity("ess_tail", *_LOO, DIAGNOSTICS, decimals=0),
+    Quantity("divergences", *_LOO, DIAGNOSTICS, decimals=0),
+)
+QUANTITIES = {quantity.key: quantity for quantity in _TABLE}
+BASES = {quantity.ranking.name: quantity for quantity in _TABLE if quantity.ranking}
+
+SIZE = QUANTITIES["n_params"]
+AIC, BIC, LOO, WAIC = (BASES[name] for name in ("aic", "bic", "loo", "waic"))
+LOG_SCORE, SQUARED_ERROR, LOG_EVIDENCE = BASES["cv"], BASES["cv_mse"], BASES["evidence"]
+PREFERRED = LOO, LOG_SCORE, SQUARED_ERROR, AIC, LOG_EVIDENCE, BIC
+
+
+def bases_for(goal: str) -> list[str]:
+    return [name for name, quantity in BASES.items() if quantity.ranks.goal == goal]

@@ -1,0 +1,49 @@
+"""The table of a comparison: what the criteria measured, and what was decided from it."""
+
+import numpy as np
+import pandas as pd
+
+from whichmodel.core.quantities import QUANTITIES, Quantity
+from whichmodel.decide.decision import Decision
+from whichmodel.decide.scoreboard import Scoreboard
+from whichmodel.decide.units import Units
+
+_Columns = dict[str, dict[str, float]]
+
+
+def tabulate(board: Scoreboard) -> pd.DataFrame:
+    """A candidate that failed has an empty row."""
+    record = board.record
+    columns = {
+        key: record.column(key) for key in {key for model in record.models.values() for key in model.values}
+    }
+    if board.by_prediction and board.predictive_basis:
+        columns |= _against_the_best(board, board.by_prediction, board.predictive_basis)
+    if board.goal == "identify":
+        columns["log_bayes_factor"] = {name: gap.total for name, gap in board.decision.behind.items()}
+        columns["probability"] = board.decision.probabilities
+    keys = [key for key in QUANTITIES if key in columns]
+    cells = np.array([[columns[key].get(name, np.nan) for key in keys] for name in record.names], float)
+    return pd.DataFrame(cells, pd.Index(record.names, name="name"), keys)
+
+
+def gap_key(basis: Quantity) -> str:
+    """The column of each model's distance from the best."""
+    return "mse_diff" if basis.squared else "elpd_diff"
+
+
+def _against_the_best(board: Scoreboard, decision: Decision, basis: Quantity) -> _Columns:
+    rows, gaps, units = decision.rows if basis.squared else 1, decision.behind, Units.of(board.record.folds)
+    columns = {
+        "se": {name: units.total_with_error(own)[1] / rows for name, own in board.gains(basis).items()},
+        gap_key(basis): {
+            name: 0 - gap.total / rows if basis.squared else gap.total for name, gap in gaps.items()
+        },
+        "dse": {name: gap.se / rows for name, gap in gaps.items()},
+        "p_worse": {name: 0.0 if name == decision.best else gap.p_worse for name, gap in gaps.items()},
+    }
+    return (
+        columns
+        if basis.squared
+        else columns | {"weight": decision.average.weights if decision.average else {}}
+    )

@@ -1,0 +1,190 @@
+"""Put every candidate on the same rows, response and folds."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from whichmodel.core.alignment import align, align_all
+from whichmodel.core.arrays import Ints
+from whichmodel.core.errors import FitError, InputError
+from whichmodel.core.facets import Candidate, Fit
+from whichmodel.core.findings import Finding
+from whichmodel.core.folds import Folds
+from whichmodel.core.progress import track
+from whichmodel.core.target import Target
+from whichmodel.core.wording import listed, named_rows
+from whichmodel.engine.holdout import Holdout
+from whichmodel.engine.own_rows import on_shared_rows
+from whichmodel.engine.problem import Problem
+from whichmodel.models.model import Model
+from whichmodel.models.stated import check_all_used
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """A problem with its live fits, which lack the candidates that failed.
+
+    `orders` gives, for a fit whose rows come in another order, its position of each row of the `target`.
+    """
+
+    problem: Problem
+    target: Target
+    folds: Folds
+    fits: dict[str, Fit]
+    orders: dict[str, Ints]
+    findings: list[Finding]
+
+    def order(self, name: str) -> Ints | slice:
+        return self.orders.get(name, slice(None))
+
+    def held_out_by(self, holdout: Holdout) -> "Bound":
+        """The same fits, on other folds."""
+        problem = replace(self.problem, holdout=holdout)
+        folds = holdout.folds(self.target, problem.table, problem.seed)
+        return replace(self, problem=problem, folds=folds, fits=dict(self.fits))
+
+
+def bind(problem: Problem) -> Bound:
+    table, failures = problem.table, list[Finding]()
+    candidates, dropped = on_shared_rows(problem.candidates) if table is None else (problem.candidates, [])
+    fits: dict[str, Fit] = {}
+    targets: dict[str, Target] = {}
+    for name, candidate in track(candidates.items(), "Reading model"):
+        with blaming(name, failures, several=len(candidates) > 1):
+            fits[name] = candidate.bind(table, problem.seed)
+            targets[name] = fits[name].target
+            fits[name].release()
+    require_some(fits, failures)
+    _check_priors(candidates, fits)
+    target, orders, findings = _common_target(fits, targets, table, problem.holdout.group)
+    findings = failures + findings + dropped + _common_measure(fits, target)
+    folds = problem.holdout.folds(target, table, problem.seed)
+    return Bound(replace(problem, candidates=candidates), target, folds, fits, orders, findings)
+
+
+@contextmanager
+def blaming(name: str, failures: list[Finding], several: bool) -> Iterator[None]:
+    """A failed fit becomes a finding. Any other bad input stops the comparison, and names its candidate."""
+    try:
+        yield
+    except (FitError, np.linalg.LinAlgError) as error:
+        failures.append(Finding("failed", f"It could not be fitted: {error}", "warning", name))
+    except InputError as error:
+        # A formula or a file may be in the message already. A short name would be found there by chance.
+        named = name in str(error) and ("~" in name or "." in name)
+        raise InputError(f"{name}: {error}" if several and not named else str(error)) from error.__cause__
+
+
+def require_some(survivors: Mapping[str, object], failures: Sequence[Finding]) -> None:
+    if not survivors:
+        raise InputError(f"No candidate is left. {failures[0].model}: {failures[0].message}")
+
+
+def _check_priors(candidates: Mapping[str, Candidate], fits: Mapping[str, Any]) -> None:
+    models = {name: model for name, model in candidates.items() if isinstance(model, Model) and model.priors}
+    if models.keys() <= fits.keys():
+        check_all_used(
+            [(m.distributions, fits[n].state.stated, fits[n].training.design) for n, m in models.items()]
+        )
+
+
+def _common_target(
+    fits: Mapping[str, Fit],
+    targets: Mapping[str, Target],
+    table: pd.DataFrame | None,
+    group: pd.Series | None,
+) -> tuple[Target, dict[str, Ints], list[Finding]]:
+    """The best described fit gives the response. The order is the table's, the groups' or the first fit's."""
+    on_table = [name for name, t in targets.items() if table is not None and t.rows.is_(table.index)]
+    first = min(
+        on_table or targets, key=lambda name: (targets[name].values is None, not targets[name].labelled)
+    )
+    reference = targets[first]
+    if table is not None and not on_table:
+        _refuse_transposed(fits[first], first, len(table))
+    for name, target in targets.items():
+        _refuse_transposed(fits[name], name, len(reference))
+        _refuse_transposed(fits[first], first, len(target))
+    guide: Any = group if table is None else table
+    by_guide = table is not None or (guide is not None and not guide.index.equals(pd.RangeIndex(len(guide))))
+    if by_guide and not on_table:
+        names = "the groups' Series" if table is None else "the table", first
+        order = align(Target(guide.index), reference, names, from_table=True)
+        reference = replace(_in_order(reference, order), rows=guide.index, labelled=True)
+    elif not by_guide:
+        lead = next(iter(targets))
+        reference = _in_order(reference, align(targets[lead], reference, (lead, first), from_table=False))
+    orders = align_all(reference, first, targets, from_table=by_guide)
+    _require_same_trials({name: _in_order(target, orders.get(name)) for name, target in targets.items()})
+    unverified = [name for name, target in targets.items() if target.values is None and len(targets) > 1]
+    message = (
+        f"There is no observed response in {listed(unverified)}, so it is taken on trust that all the models "
+        "are of the same rows, in the same order and on the same scale."
+    )
+    return reference, orders, [Finding("unverified_rows", message)] if unverified else []
+
+
+def _require_same_trials(targets: Mapping[str, Target]) -> None:
+    known = [(name, target) for name, target in targets.items() if target.trials is not None]
+    for name, target in known[1:]:
+        first, reference = known[0]
+        assert reference.trials is not None and target.trials is not None
+        if len(row := np.flatnonzero(reference.trials != target.trials)[:1]):
+            raise InputError(
+                f"{first} and {name} model different responses: in {named_rows(reference.rows[row])}, "
+                f"{reference.response} is out of {reference.trials[row[0]]:,.0f} trials for the first and "
+                f"{target.trials[row[0]]:,.0f} for the second. Give both the same cbind(successes, failures)."
+            )
+
+
+def _in_order(target: Target, order: Ints | None) -> Target:
+    if order is None:
+        return target
+    values, trials = (None if each is None else each[order] for each in (target.values, target.trials))
+    return replace(target, rows=target.rows[order], values=values, trials=trials)
+
+
+def _refuse_transposed(fit: Fit, name: str, rows: int) -> None:
+    if len(fit.target) == rows or fit.draws is None or fit.refits is not None:
+        return
+    source = fit.draws.log_likelihood()
+    if rows in (source.draws, source.chains, source.draws // source.chains):
+        raise InputError(
+            f"{name} looks transposed: it has {source.draws:,} draws of {len(fit.target):,} rows, where "
+            f"{rows:,} rows were expected. A log-likelihood is draws × rows, or chains × draws × rows."
+        )
+
+
+def _common_measure(fits: dict[str, Fit], target: Target) -> list[Finding]:
+    """Where probabilities meet densities, turn the densities into probabilities."""
+    masses = [name for name, fit in fits.items() if fit.target.discrete]
+    densities = [name for name, fit in fits.items() if fit.target.discrete is False] if masses else []
+    rounded = {name: fit for name in densities if (fit := fits[name].rounded())}
+    if stuck := [name for name in densities if name not in rounded]:
+        raise InputError(
+            f"{listed(masses)} gives each value a probability, but {listed(stuck)} gives a density, and the "
+            "two cannot be compared. Give the second with its PyMC or Bambi model, or as a formula, so that "
+            "its density can be integrated over y ± ½."
+        )
+    findings = _unknown_measure(fits, target)
+    fits.update(rounded)
+    message = (
+        "The density was integrated over y ± ½, to compare it with models that give each count a probability."
+    )
+    return findings + [Finding("density_to_mass", message, model=name) for name in densities]
+
+
+def _unknown_measure(fits: Mapping[str, Fit], target: Target) -> list[Finding]:
+    unknown = [name for name, fit in fits.items() if fit.target.discrete is None and fit.draws]
+    kinds = {fit.target.discrete for fit in fits.values()} - {None}
+    if not (unknown and kinds) or target.values is None or (target.values % 1).any():
+        return []
+    message = (
+        f"The response is whole numbers, so it is taken on trust that {listed(unknown)} gives them "
+        f"{'probabilities' if True in kinds else 'a density'}, as the other models do."
+    )
+    return [Finding("unverified_measure", message)]

@@ -1,0 +1,93 @@
+"""Would another family mend a model that fails its checks?"""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from whichmodel.checks.predictive import check
+from whichmodel.core.errors import InputError
+from whichmodel.core.facets import Candidate
+from whichmodel.core.quantities import LOG_SCORE
+from whichmodel.decide.decision import is_clear_gain
+from whichmodel.decide.paired import difference
+from whichmodel.decide.units import Units
+from whichmodel.engine.binding import Bound, bind
+from whichmodel.engine.case import Cure
+from whichmodel.engine.holdout import Holdout
+from whichmodel.engine.problem import Problem
+from whichmodel.engine.run import run
+from whichmodel.models.families import FAMILIES
+from whichmodel.models.fit import RegressionFit
+from whichmodel.models.model import Model
+from whichmodel.models.suitable import suitable_families
+
+# A misfit that so many rows do not show is not worth a wait.
+MOST_ROWS = 5000
+_DRAWS = 1000
+
+
+def other_families(bound: Bound, name: str) -> list[str]:
+    """Those that suit a built-in model's response, less any that its formula was compared in."""
+    if not isinstance(fit := bound.fits[name], RegressionFit):
+        return []
+    fits = [other for other in bound.fits.values() if isinstance(other, RegressionFit)]
+    compared = {other.family.distribution for other in fits if other.formula.text == fit.formula.text}
+    return [family for family in suitable_families(fit.formula.response(fit.table)) if family not in compared]
+
+
+def find_cure(bound: Bound, name: str, families: list[str]) -> Cure | None:
+    """The best family that passes the checks, or else the best that clearly gains."""
+    fit, given = bound.fits[name], bound.problem.candidates[name]
+    assert isinstance(fit, RegressionFit)
+    seed = bound.problem.seed
+    original = (
+        replace(given, family=fit.kind) if isinstance(given, Model) else Model(fit.formula.text, fit.kind)
+    )
+    candidates = {"": original} | {
+        family: Model(original.formula, family, draws=_DRAWS) for family in families
+    }
+    table = fit.table.iloc[bound.order(name)]
+    try:
+        rows, holdout = _some_rows(table, bound.problem.holdout, seed)
+        trial = bind(Problem(candidates, rows, holdout, seed))
+        scores = run(trial, [LOG_SCORE]).pointwise(LOG_SCORE)
+    except InputError:
+        return None
+    if "" not in scores:
+        return None
+    tested = ~np.isnan(scores[""])
+    units = Units.of(trial.folds).take(tested)
+    sums = dict(zip(scores, units.sums(np.array(list(scores.values()))[:, tested]), strict=True))
+    gains = {family: difference(sums[family], sums[""], units) for family in families if family in sums}
+    better = sorted((family for family in gains if gains[family].total > 0), key=lambda f: -gains[f].total)
+    # A family that another clearly beats is not the true one, whatever its checks say.
+    likely = [
+        family for family in better if not is_clear_gain(difference(sums[better[0]], sums[family], units))
+    ]
+    # Whoever chose a model of counts would rather keep to one.
+    likely.sort(key=lambda family: FAMILIES[family].discrete != fit.family.discrete)
+    how = _how_to_get_it(given)
+    for family in likely:
+        with suppress(InputError):  # It cannot be sampled.
+            if not check(trial.fits[family], seed).failed:
+                return Cure(family, gains[family], True, len(rows), original.formula, how)
+    if better and is_clear_gain(gains[better[0]]):
+        return Cure(better[0], gains[better[0]], False, len(rows), original.formula, how)
+    return None
+
+
+def _how_to_get_it(candidate: Candidate) -> Literal["option", "model", "refit"]:
+    if not isinstance(candidate, Model):
+        return "refit"
+    return "model" if candidate.family or candidate.priors else "option"
+
+
+def _some_rows(table: pd.DataFrame, holdout: Holdout, seed: int) -> tuple[pd.DataFrame, Holdout]:
+    if len(table) <= MOST_ROWS:
+        return table, holdout
+    rows = np.sort(np.random.default_rng([seed, *b"cure"]).choice(len(table), MOST_ROWS, replace=False))
+    group, time = (None if guide is None else guide.iloc[rows] for guide in (holdout.group, holdout.time))
+    return table.iloc[rows], Holdout(group=group, time=time)

@@ -1,0 +1,31 @@
+"""Evidence has no folds, so groups count only if the models themselves have them."""
+
+import pandas as pd
+
+from whichmodel.adapters.fit import PosteriorFit
+from whichmodel.core.errors import InputError
+from whichmodel.core.wording import listed
+from whichmodel.engine.binding import Bound
+from whichmodel.formulas.syntax import column_node
+from whichmodel.models.fit import RegressionFit
+
+
+def require_group_terms(bound: Bound, group: pd.Series, column: str) -> None:
+    if blind := [name for name, fit in bound.fits.items() if not _has_effects(fit, group)]:
+        raise InputError(
+            f"A Bayes factor would ignore the groups, since {listed(blind, 3)} "
+            f"{'has' if len(blind) == 1 else 'have'} no effect for each. Give every candidate the term "
+            f"(1|{column}), by fitting it in Bambi, or use the goal predict."
+        )
+
+
+def _has_effects(fit: object, group: pd.Series) -> bool:
+    count = group.nunique()
+    if isinstance(fit, RegressionFit):
+        column = column_node(str(group.name))
+        terms = str(column), f"C({column})", f"factor({column})"
+        return any(len(fit.training.design.columns_of(term)) >= count - 1 for term in terms)
+    if isinstance(fit, PosteriorFit) and "posterior" in fit.stored.groups:
+        sizes = fit.stored.groups["posterior"].sizes
+        return any(size == count for dimension, size in sizes.items() if dimension not in ("chain", "draw"))
+    return False

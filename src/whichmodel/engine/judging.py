@@ -1,0 +1,96 @@
+"""Gather what the verdict must weigh beside the decision: misfit, dependence and unreliable scores."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from whichmodel.checks import misfit
+from whichmodel.core.findings import Finding
+from whichmodel.core.record import Record
+from whichmodel.decide.decision import Standing
+from whichmodel.decide.scoreboard import Scoreboard
+from whichmodel.decide.table import tabulate
+from whichmodel.engine.case import Case, Doubt
+from whichmodel.engine.caveats import caveats
+from whichmodel.engine.checking import Checker
+from whichmodel.engine.cure import find_cure, other_families
+from whichmodel.engine.independence import find_dependence, rerun
+from whichmodel.engine.workers import Workers
+
+# With more rows in doubt than this share, the rest are no longer the same question.
+_MOST_DOUBTED = 0.1
+# The findings that make a score unreliable. Bad chains come first, since they raise Pareto k too.
+_CAUSES = ("convergence", "evidence_unreliable", "high_k", "large_p_waic")
+
+
+def judge(
+    board: Scoreboard, checker: Checker, table: pd.DataFrame | None, workers: Workers
+) -> tuple[Case, list[Finding]]:
+    """`table` has every column, on the rows compared."""
+    bound, record, decision = checker.bound, board.record, board.decision
+    case = Case(decision, board.basis, tabulate(board), record.folds, len(record.target))
+    if board.goal == "identify":
+        case = replace(
+            case,
+            by_prediction=board.by_prediction,
+            winners_by_width=board.winners_by_width(),
+            has_odds=bool(record.question.odds),
+            evidence_prior=max(model.evidence_prior for model in record.models.values()),
+        )
+    if doubted := decision.named(Standing.UNRELIABLE):
+        doubts = {name: _doubt(board, name) for name in doubted}
+        case = replace(case, doubts=doubts, without_doubted_rows=_without_doubted_rows(board, doubted))
+
+    misfits = checker.run_routine(decision)
+    if (check := checker.routine.get(decision.leader)) and check.failed:
+        families = other_families(bound, decision.leader)
+        cure = find_cure(bound, decision.leader, families) if families else None
+        case = replace(case, misfit=misfit.misfit(check), cure=cure, families_tried=families)
+    misfits = [_with_remedy(found, case, record) for found in misfits]
+
+    # A group or a time that the user named is taken on trust, but evidence makes no use of a time.
+    predicts, names = record.folds.predicts, [decision.leader, *decision.best_first]
+    trusted = predicts == "group" or (predicts, board.goal) == ("future", "predict")
+    if dependent := [] if trusted else find_dependence(bound, record, names, table, checker.routine):
+        comparable = board.goal == "predict" and not case.alone
+        apart = rerun(bound, board, dependent[0], workers) if comparable else None
+        case = replace(case, dependences=dependent, rerun=apart)
+    return case, [*misfits, *caveats(board)]
+
+
+def _with_remedy(found: Finding, case: Case, record: Record) -> Finding:
+    """What was measured replaces the guess at a remedy."""
+    leader = case.decision.leader
+    if found.code != "misfit":
+        return found
+    if found.model != leader:
+        return found if case.misfit else replace(found, remedy="")
+    if record.models[leader].formula is None:
+        return found
+    if case.cure is None:
+        return replace(found, remedy="Look for a missing predictor, or transform the response.")
+    remedy = f"Try the {case.cure.family} family."
+    return replace(found, remedy=remedy, numbers={**found.numbers, "gain": case.cure.gain.total})
+
+
+def _doubt(board: Scoreboard, name: str) -> Doubt:
+    model = board.record.models[name]
+    # The first of each code, since groups are scored before rows.
+    remedies = {found.code: found.remedy for found in model.findings[::-1] if found.severity == "warning"}
+    remedy = next((remedies[code] for code in _CAUSES if code in remedies), "See the findings.")
+    return Doubt(model.doubts[board.basis.key], remedy)
+
+
+def _without_doubted_rows(board: Scoreboard, doubted: list[str]) -> tuple[int, str | None] | None:
+    if board.goal == "identify" or len(board.decision.behind) < 2:
+        return None
+    marked = np.zeros(len(board.record.target), bool)
+    for model in (board.record.models[name] for name in doubted):
+        unconverged = any((f.code, f.severity) == ("convergence", "warning") for f in model.findings)
+        if unconverged or (rows := model.scores[board.basis.key].diagnostics.get("unreliable")) is None:
+            return None  # Every row is in doubt.
+        marked |= rows > 0
+    if not 0 < marked.mean() <= _MOST_DOUBTED:
+        return None
+    return int(marked.sum()), board.without_rows(marked).recommended

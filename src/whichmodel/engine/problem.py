@@ -1,0 +1,33 @@
+"""What is asked: of which models, on which rows, and how they are held out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+
+from whichmodel.core.errors import InputError
+from whichmodel.core.facets import Candidate
+from whichmodel.core.record import Question
+from whichmodel.engine.holdout import Holdout
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`table` holds only the rows that every candidate can use: see `rows.common_rows`."""
+
+    candidates: Mapping[str, Candidate]
+    table: pd.DataFrame | None
+    holdout: Holdout
+    seed: int
+    question: Question = field(default_factory=Question)
+
+
+def check_seed(seed: int) -> None:
+    check_count("The seed", seed, 0, 2**32 - 1)
+
+
+def check_count(name: str, value: Any, least: int, most: int) -> None:
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise InputError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}.")

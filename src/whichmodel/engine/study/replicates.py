@@ -1,0 +1,149 @@
+"""One simulated sample: what each criterion chooses from it, and how well each candidate then predicts."""
+
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from whichmodel.core.errors import InputError
+from whichmodel.core.facets import Candidate
+from whichmodel.core.folds import Folds, Split
+from whichmodel.core.quantities import LOG_SCORE, SQUARED_ERROR
+from whichmodel.core.record import Record
+from whichmodel.core.target import Target
+from whichmodel.engine.binding import bind
+from whichmodel.engine.choosing import Choices, Chooser, explained
+from whichmodel.engine.holdout import Holdout
+from whichmodel.engine.problem import Problem
+from whichmodel.engine.rows import common_rows
+from whichmodel.engine.run import run
+from whichmodel.models.model import Model
+from whichmodel.tables.read import as_table
+
+Simulate = Callable[[int, np.random.Generator], Any]
+
+# Models differ by less as n grows, so telling the best one takes fresh rows in proportion.
+_FRESH_SAMPLES, _FRESH_ROWS = 20, (3000, 200_000)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`checksum` is of the sample's response."""
+
+    choices: Choices
+    checksum: int = 0
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Each candidate's score on fresh rows, higher being better: elpd on n rows, or minus squared error."""
+
+    scores: dict[str, float] = field(default_factory=dict)
+    unit: str = ""
+    checksum: int | None = None
+    failure: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class StudyPlan:
+    """Samples are numbered through the sizes first, so that early ones show a fault at any size."""
+
+    candidates: Mapping[str, Candidate]
+    simulate: Simulate
+    chooser: Chooser
+    sizes: Sequence[int]
+    replicates: int
+    cv: int | None
+    seed: int
+    group: str | None = None
+    time: str | None = None
+
+    @property
+    def has_units(self) -> bool:
+        return self.group is not None or self.time is not None
+
+    @property
+    def held_out(self) -> str:
+        """What the folds leave out, where that is not single rows."""
+        return (
+            f"whole groups of {self.group}"
+            if self.group
+            else f"later values of {self.time}"
+            if self.time
+            else ""
+        )
+
+    def __len__(self) -> int:
+        return len(self.sizes) * self.replicates
+
+    def trial(self, index: int) -> Trial:
+        n, rng, seed = self.start(index)
+        try:
+            record = self.chooser.solve(self.problem(self.draw(n, rng), seed))
+            return Trial(self.chooser.choose(record), _checksum(record.target.values))
+        except Exception as error:  # The user's function or estimator may raise anything.
+            return Trial(Choices(failure=explained(error)))
+
+    def truth(self, index: int) -> Truth:
+        try:
+            score = self._truth_on_new_units if self.has_units else self._truth_on_new_rows
+            return score(*self.start(index))
+        except Exception as error:
+            return Truth(failure=explained(error))
+
+    def problem(self, sample: pd.DataFrame, seed: int) -> Problem:
+        table, holdout, _ = common_rows(self.candidates, sample, cv=self.cv, group=self.group, time=self.time)
+        return Problem(self.candidates, table, holdout, seed)
+
+    def start(self, index: int) -> tuple[int, np.random.Generator, int]:
+        """The size, the sample's own random numbers, and a seed for its folds and fits."""
+        replicate, position = divmod(index, len(self.sizes))
+        rng = np.random.default_rng([self.seed, self.sizes[position], replicate])
+        return self.sizes[position], rng, int(rng.integers(2**32))
+
+    def draw(self, n: int, rng: np.random.Generator) -> pd.DataFrame:
+        table = as_table(self.simulate(n, rng))
+        if len(table) != n:
+            raise InputError(f"simulate was asked for {n:,} rows, and gave {len(table):,}.")
+        return table
+
+    def _truth_on_new_rows(self, n: int, rng: np.random.Generator, seed: int) -> Truth:
+        """Fit the sample, and score more like it."""
+        wanted = int(np.clip(_FRESH_SAMPLES * n, *_FRESH_ROWS))
+        samples = [self.draw(n, rng) for _ in range(1 + -(-wanted // n))]
+        table = common_rows(self.candidates, pd.concat(samples, ignore_index=True))[0]
+        assert table is not None
+        trained = int((table.index < n).sum())
+        record = self._held_out(Problem(self.candidates, table, _FreshRows(trained), seed))
+        return _truth(record, trained, _checksum(record.target.values, trained))
+
+    def _truth_on_new_units(self, n: int, rng: np.random.Generator, seed: int) -> Truth:
+        """Another sample shares neither this one's groups nor its future, so it is scored by its own folds."""
+        self.draw(n, rng)
+        record = self._held_out(self.problem(self.draw(n, rng), seed))
+        return _truth(record, len(record.target), None)
+
+    def _held_out(self, problem: Problem) -> Record:
+        built_in = all(isinstance(candidate, Model) for candidate in self.candidates.values())
+        return run(bind(problem), [LOG_SCORE] if built_in else [LOG_SCORE, SQUARED_ERROR])
+
+
+def _truth(record: Record, rows: int, checksum: int | None) -> Truth:
+    basis = SQUARED_ERROR if record.lacking(LOG_SCORE) else LOG_SCORE
+    scale = -1 if basis.squared else rows / sum(len(split.test) for split in record.folds.splits)
+    scores = {name: scale * model.values[basis.key] for name, model in record.models.items()}
+    return Truth(scores, "mse" if basis.squared else "elpd", checksum)
+
+
+class _FreshRows(Holdout):
+    """`cv` rows train, and all after them test."""
+
+    def folds(self, target: Target, table: pd.DataFrame | None, seed: int) -> Folds:
+        return Folds([Split(np.arange(self.cv, len(target)), len(target))], "given", "fresh rows")
+
+
+def _checksum(values: Any, rows: int | None = None) -> int:
+    return zlib.crc32(np.ascontiguousarray(values[:rows], float).data)

@@ -1,0 +1,173 @@
+"""Truths to simulate from, besides the user's own function."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral, Real
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from whichmodel.adapters.registry import library_of
+from whichmodel.core.arrays import Floats, Ints
+from whichmodel.core.errors import InputError
+from whichmodel.core.facets import Candidate
+from whichmodel.engine.candidates import gather
+from whichmodel.engine.rows import common_rows, with_every_column
+from whichmodel.formulas.limits import MAX_DEGREE
+from whichmodel.models.fit import RegressionFit
+from whichmodel.models.model import Model
+from whichmodel.tables.columns import find_column
+from whichmodel.tables.read import as_table
+
+
+@dataclass(frozen=True)
+class Polynomial:
+    """A truth for `study`: y is a polynomial in x, plus Gaussian noise and a few outliers.
+
+    `coefficients` start with the constant. x is `"uniform"` over `x_range`, or on an even `"grid"`. The noise
+    has this mean and variance (not sd). `outliers` random rows are moved up or down by `outlier_size`.
+
+    >>> import numpy as np, whichmodel as wm
+    >>> cubic = wm.Polynomial([0, -2, 0, 0.5], x="grid", x_range=(-2, 2), noise_variance=0)
+    >>> cubic(5, np.random.default_rng(0))["y"].tolist()
+    [0.0, 1.5, 0.0, -1.5, 0.0]
+    """
+
+    coefficients: Sequence[float]
+    _: KW_ONLY
+    x: Literal["uniform", "grid"] = "uniform"
+    x_range: tuple[float, float] = (-3.0, 3.0)
+    noise_mean: float = 0.0
+    noise_variance: float = 1.0
+    outliers: int = 0
+    outlier_size: float = 10.0
+
+    def __post_init__(self) -> None:
+        if not (_finite(self.coefficients) and 1 <= len(self.coefficients) <= MAX_DEGREE + 1):
+            raise InputError(f"Give 1 to {MAX_DEGREE + 1} numbers as coefficients, the constant first.")
+        if self.x not in ("uniform", "grid"):
+            raise InputError(f"x is 'uniform' or 'grid', not {self.x!r}.")
+        if not (_finite(self.x_range) and len(self.x_range) == 2 and self.x_range[0] < self.x_range[1]):
+            raise InputError(f"The range of x is a lower number and a higher one, not {self.x_range!r}.")
+        if not _finite([self.noise_mean, self.noise_variance, self.outlier_size]) or self.noise_variance < 0:
+            raise InputError("The noise and the outliers' size must be numbers, and the variance 0 or more.")
+        if not (isinstance(self.outliers, Integral) and self.outliers >= 0):
+            raise InputError(f"outliers is a number of rows, not {self.outliers!r}.")
+
+    def __call__(self, n: int, rng: np.random.Generator) -> pd.DataFrame:
+        if self.outliers > n:
+            raise InputError(f"{self.outliers:,} outliers do not fit in {n:,} rows. Ask for fewer.")
+        x = np.linspace(*self.x_range, n) if self.x == "grid" else rng.uniform(*self.x_range, n)
+        y = np.polyval(self.coefficients[::-1], x) + rng.normal(self.noise_mean, self.noise_variance**0.5, n)
+        if self.outliers:
+            moved = rng.choice(n, self.outliers, replace=False)
+            y[moved] += self.outlier_size * rng.choice([-1, 1], self.outliers)
+        return pd.DataFrame({"x": x, "y": y})
+
+    def __str__(self) -> str:
+        powers = ["", " x", *(f" x^{power}" for power in range(2, len(self.coefficients)))]
+        terms = " + ".join(f"{c:g}{power}" for c, power in zip(self.coefficients, powers, strict=False) if c)
+        outliers = f", with {self.outliers:,} of y moved by ±{self.outlier_size:g}" if self.outliers else ""
+        return (
+            f"y = {terms.replace('+ -', '- ') or 0} + noise of mean {self.noise_mean:g} and variance "
+            f"{self.noise_variance:g}, x {'on a grid' if self.x == 'grid' else 'uniform'} from "
+            f"{self.x_range[0]:g} to {self.x_range[1]:g}{outliers}"
+        )
+
+    def model(self, candidates: Mapping[str, Candidate]) -> Model | None:
+        """With outliers no family is true, so there is a true model only if the family is not in question."""
+        families = {getattr(candidate, "family", None) or "normal" for candidate in candidates.values()}
+        if self.outliers and len(families) > 1:
+            return None
+        degree = int(np.flatnonzero(self.coefficients).max(initial=0))
+        formula = f"y ~ poly(x, {degree})" if degree else "y ~ 1"
+        return Model(formula, families.pop() if len(families) == 1 else "normal")
+
+
+class FittedTruth:
+    """Rows drawn with replacement from a table, each with a new response from a fit at its posterior mean."""
+
+    def __init__(self, fit: RegressionFit, table: pd.DataFrame) -> None:
+        self._formula, self._family, self._table = fit.formula, fit.kind, table.reset_index(drop=True)
+        self.rows, self._fitted_rows = len(table), len(fit.target)
+        self._data, self._parameters = fit.new_rows.read(table), fit.new_rows.parameters().mean(0)
+        response, predictors = fit.formula.response(table), fit.formula.predictors(table)
+        self._column = response.name
+        others = [name for name in fit.formula.needs(table).columns[1:] if name not in predictors]
+        if self._column not in table.columns:
+            raise InputError(
+                f"Cannot simulate {self._column}. Make it a column of the table, and model that."
+            )
+        # A binary response keeps its own two labels.
+        self._labels = None
+        if fit.family.distribution == "bernoulli":
+            events = response.events()[0]
+            self._labels = table[self._column].array.take([events.argmin(), events.argmax()])
+        self._failures = None
+        if response.trials is not None:
+            failures = response.trials - response.values
+            moved = fit.formula.response(table.assign(**{self._column: 0.0})).trials
+            if np.any(moved != response.trials):  # cbind(s, total - s) needs no help.
+                self._failures = next((name for name in others if (table[name] == failures).all()), None)
+                if self._failures is None:
+                    raise InputError("To simulate, write cbind(successes, failures) with two plain columns.")
+
+    def __call__(self, n: int, rng: np.random.Generator) -> pd.DataFrame:
+        rows = rng.integers(len(self._table), size=n)
+        data = self._data.take(rows)
+        drawn = data.observations.simulate(rng, *data.at(self._parameters))
+        return self._table.take(rows).reset_index(drop=True).assign(**self._columns(rows, drawn))
+
+    def __str__(self) -> str:
+        return f"{self._formula.text} ({self._family}), as fitted to {self._fitted_rows:,} rows"
+
+    def model(self, candidates: Mapping[str, Candidate]) -> Model:
+        return Model(self._formula.text, self._family)
+
+    def _columns(self, rows: Ints, drawn: Floats) -> dict[str, Any]:
+        if self._failures is not None:
+            return {self._column: drawn, self._failures: self._data.observations.trials[0][rows] - drawn}
+        return {self._column: drawn if self._labels is None else self._labels.take(drawn.astype(int))}
+
+
+def as_simulator(given: Any, data: Any, candidates: Mapping[str, Candidate], seed: int, **guides: Any) -> Any:
+    """A function of n and a random generator, from any truth that `study` takes."""
+    if callable(given):
+        if data is not None:
+            raise InputError("A function makes its own rows, so it has no use for data. Leave data out.")
+        return given
+    if library_of(given) == "statsmodels":
+        (refitted,) = gather([given]).values()
+        given = refitted.bind(None, seed)
+    if not isinstance(given, str | Model | RegressionFit):
+        raise InputError(
+            f"Cannot simulate from a {type(given).__name__}. Give a function of n and rng, a Polynomial, "
+            "a fitted formula, or a formula with data."
+        )
+    if isinstance(given, RegressionFit):
+        model, table = Model(given.formula.text), given.table if data is None else as_table(data)
+    elif data is None:
+        raise InputError("To simulate from a formula, pass the table to fit it to as data.")
+    else:
+        model, table = Model(given) if isinstance(given, str) else given, as_table(data)
+    try:
+        rows = common_rows({**candidates, "": model}, table)[0]
+    except InputError as error:
+        if data is None:
+            raise InputError(f"{error} A fit keeps only its own columns: pass the table as data.") from None
+        raise
+    assert rows is not None
+    named = [find_column(table, name) for name in guides.values() if name is not None]
+    whole = with_every_column({**candidates, "": model}, table, rows)
+    assert whole is not None
+    rows = rows.assign(**{name: whole[name].array for name in named if name not in rows})
+    # Unused columns stay, blank, since a formula may name one in order to remove it.
+    rows = rows.reindex(columns=table.columns.unique())
+    return FittedTruth(given if isinstance(given, RegressionFit) else model.fit(rows, seed), rows)
+
+
+def _finite(values: Any) -> bool:
+    return isinstance(values, Sequence | np.ndarray) and all(
+        isinstance(value, Real) and np.isfinite(float(value)) for value in values
+    )

@@ -1,0 +1,82 @@
+"""Many samples' choices, counted."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from math import nan, sqrt
+
+import pandas as pd
+
+from whichmodel.core.findings import Finding
+from whichmodel.core.quantities import LOG_SCORE
+from whichmodel.core.wording import listed
+from whichmodel.engine.choosing import Choices, Chooser
+
+
+def share(hits: int, count: int) -> tuple[float, float]:
+    """A rate and its Monte Carlo standard error."""
+    return (hits / count, sqrt(hits * (count - hits) / count**3)) if count else (nan, nan)
+
+
+def rates(samples: Sequence[Choices], criteria: Sequence[str], models: Iterable[str]) -> pd.DataFrame:
+    """Each criterion's rates sum to 1 over the `samples` in which it chose."""
+    rows = []
+    for criterion in criteria:
+        wins = Counter(sample.picks[criterion] for sample in samples if criterion in sample.picks)
+        rows += [(criterion, name, *share(wins[name], wins.total()), wins.total()) for name in models]
+    return pd.DataFrame(rows, columns=["criterion", "model", "rate", "se", "samples"])
+
+
+def agreement(samples: Sequence[Choices], criteria: Sequence[str]) -> pd.DataFrame:
+    """How often each pair of criteria chooses the same model, and how often all do."""
+    sets: dict[str, Sequence[str]] = {" & ".join(pair): pair for pair in combinations(criteria, 2)}
+    rows = []
+    for name, members in (sets | ({"all": criteria} if sets else {})).items():
+        chosen = [{sample.picks.get(criterion) for criterion in members} for sample in samples]
+        counts = [len(picks) for picks in chosen if None not in picks]
+        rows.append((name, *share(counts.count(1), len(counts))))
+    return pd.DataFrame(rows, columns=["criteria", "rate", "se"])
+
+
+def common_criteria(chooser: Chooser, samples: Iterable[Choices]) -> tuple[list[str], list[Finding]]:
+    """The criteria that every candidate has, and notes on what they mean here."""
+    lacking = {criterion: names for sample in samples for criterion, names in sample.lacking.items()}
+    findings = []
+    if lacking:
+        names = listed(dict.fromkeys(name for names in lacking.values() for name in names))
+        message = f"Left out {listed(lacking)}, which cannot score {names} on new samples."
+        findings.append(Finding("criterion_left_out", message))
+    if chooser.cv == LOG_SCORE:
+        message = (
+            "Cross-validation uses the log score, since squared error cannot judge these candidates' "
+            "families, transforms or priors."
+        )
+        findings.append(Finding("cv_log_score", message))
+    return [criterion for criterion in chooser.criteria if criterion not in lacking], findings
+
+
+def mishaps(samples: Sequence[Choices], noun: str) -> list[Finding]:
+    """Warnings that count the samples that failed, and those in which a candidate had no sound score."""
+    findings = failures([sample.failure for sample in samples], noun)
+    unscored = Counter(pair for sample in samples for pair in sample.unscored)
+    for model in dict.fromkeys(name for _, name in unscored):
+        counts = {criterion: count for (criterion, name), count in unscored.items() if name == model}
+        each = listed(f"{criterion} in {count:,}" for criterion, count in counts.items())
+        message = f"It had no score, so could not be chosen, by {each} of {len(samples):,} {noun}."
+        findings.append(Finding("unscored", message, "warning", model, numbers=counts))
+    for basis, count in sorted(Counter(basis for sample in samples for basis in sample.doubted).items()):
+        message = (
+            f"In {count:,} of {len(samples):,} {noun}, some candidate's {basis} score failed its diagnostics "
+            "and could not be repaired. The verdict never chooses by such a score; single criteria do."
+        )
+        findings.append(Finding("unreliable_scores", message, "warning", numbers={"samples": count}))
+    return findings
+
+
+def failures(reasons: Sequence[str], noun: str, model: str | None = None) -> list[Finding]:
+    """An empty reason stands for a success."""
+    if not (failed := [reason for reason in reasons if reason]):
+        return []
+    message = f"{len(failed):,} of {len(reasons):,} {noun} failed and are left out. The first: {failed[0]}"
+    numbers = {"failed": len(failed), "of": len(reasons)}
+    return [Finding("failed_replicates", message, "warning", model, numbers=numbers)]

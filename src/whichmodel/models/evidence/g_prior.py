@@ -1,0 +1,123 @@
+"""The default prior for Bayes factors: Zellner and Siow's (1980) mixture of g-priors on the unstated slopes.
+
+Given g, the slopes are normal with g times the variance that one row would leave them. With 1 / g a
+chi-square on one degree of freedom, they are jointly Cauchy, and share one scale that the data can learn.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from whichmodel.core.arrays import Floats
+from whichmodel.models.distributions import HALF_LOG_2PI, Distribution
+from whichmodel.models.posteriors.gaussian import likelihood_constant
+from whichmodel.models.posteriors.sigma import SigmaPosterior
+from whichmodel.models.prior import DEFAULT_WIDTH, STANDARD, Part, Prior, build_prior
+from whichmodel.models.regression import Regression
+from whichmodel.models.stated import Stated
+from whichmodel.models.training import Training
+from whichmodel.numerics.quadrature import log_sum
+
+# The "medium" scale of Rouder and Morey (2012).
+SCALE = math.sqrt(2) / 4
+_LEAST_LOG_G = -12.0
+
+
+@dataclass(frozen=True)
+class JointCauchy(Distribution):
+    """Of all the values along the last axis."""
+
+    scale: float
+
+    def log_density(self, x: Floats) -> Floats:
+        size, squared = x.shape[-1], (x**2).sum(-1, keepdims=True) / self.scale**2
+        power = (size + 1) / 2
+        return math.lgamma(power) - power * np.log(np.pi * (1 + squared)) - size * math.log(self.scale)
+
+    def slope(self, x: Floats) -> Floats:
+        return -(x.shape[-1] + 1) * x / (self.scale**2 + (x**2).sum(-1, keepdims=True))
+
+    def widened(self, factor: float) -> "JointCauchy":
+        return JointCauchy(self.scale * factor)
+
+
+def log_density_of_log_g(log_g: Floats) -> Floats:
+    return -(log_g + np.exp(-log_g)) / 2 - HALF_LOG_2PI
+
+
+def cauchy_part(prior: Prior) -> Part | None:
+    return next((part for part in prior.parts if isinstance(part[0], JointCauchy)), None)
+
+
+def evidence_prior(regression: Regression, stated: Stated, rng: np.random.Generator) -> Prior:
+    training, information = _weighted_by_information(regression, rng)
+    prior, constant = _with_constant_first(build_prior(training, stated), training)
+    parts = [(part, own) for part, where in prior.parts if len(own := np.setdiff1d(where, prior.default))]
+    parts += [(STANDARD, prior.default[:1])] * constant
+    if len(slopes := prior.default[int(constant) :]):
+        unit = DEFAULT_WIDTH * training.centre_and_unit[1]
+        parts.append((JointCauchy(SCALE / math.sqrt(information) / unit), slopes))
+    return replace(prior, parts=tuple(parts))
+
+
+def _weighted_by_information(regression: Regression, rng: np.random.Generator) -> tuple[Training, float]:
+    """The rows as the intercept-only fit weighs them, and the information in one of them, or in one trial."""
+    training, data = regression.training, regression.training.data
+    extras = (
+        regression.posterior.centre(rng)[len(training.all_rows.origin) :] if training.family.extras else ()
+    )
+    location = training.centre_and_unit[0] + data.location.offset
+    information = data.observations.information(location, *(np.array([extra]) for extra in extras))
+    trials = data.observations.trials
+    each = float(information.sum() / (trials[0].sum() if trials else len(data)))
+    if np.ptp(information) <= 1e-12 * information.max():
+        return training, each
+    return training.weighted(information / information.mean()), each
+
+
+def _with_constant_first(prior: Prior, training: Training) -> tuple[Prior, bool]:
+    """And whether the first default coordinate is the constant, which has a prior of its own.
+
+    Without an intercept the columns may still add up to one, and `0 + g` must be the same model as `g`.
+    """
+    if training.design.intercept or not len(prior.default):
+        return prior, 0 in prior.default[:1]
+    columns = training.root[:, :-1] @ prior.basis[:, prior.default]
+    constant = training.root[:, 0] @ columns
+    if np.linalg.norm(constant) < (1 - 1e-9) * np.linalg.norm(columns[:, 0]) * math.sqrt(training.count):
+        return replace(
+            prior, shift=prior.shift * ~prior.basis[:, prior.default].any(1), orthonormal=False
+        ), False
+    basis = prior.basis.copy()
+    basis[:, prior.default] @= np.linalg.qr(constant[:, None], mode="complete")[0]
+    return replace(prior, basis=basis, orthonormal=False), True
+
+
+def gaussian_log_evidence(training: Training, prior: Prior, width: float) -> float:
+    """By quadrature over g and sigma, where no coefficient has a stated prior. Here g multiplies sigma² itself."""
+    _, slopes = cauchy_part(prior) or (None, prior.default[:0])
+    design, count = training.root[:, :-1], training.count
+    columns, response = design @ prior.basis, training.root[:, -1] - design @ prior.shift
+    lengths = np.linalg.norm(columns, axis=0)
+    signal = response @ columns / lengths
+    rss = float(((response - columns @ (signal / lengths)) ** 2).sum()) * (prior.size < count)
+    explained, others = float((signal[slopes] ** 2).sum()), np.delete(np.arange(prior.size), slopes)
+
+    # The integrand is smooth on the scale of √(2 / slopes), and falls by g^(−(slopes + 1) / 2) past its peak.
+    step = min(0.5, math.sqrt(1 / len(slopes)))
+    signal_to_noise = explained / max(rss, 1e-20 * explained, 1e-300)
+    highest = math.log(1 + signal_to_noise / (SCALE * width) ** 2) + 30 / (len(slopes) + 1) + 3
+    log_g = np.arange(_LEAST_LOG_G, highest + 20 * (rss == 0), step)
+    inflation = 1 + count * (SCALE * width) ** 2 * np.exp(log_g)
+    sigma = SigmaPosterior(
+        np.tile((width * lengths[others]) ** 2, (len(log_g), 1)),
+        np.ones(len(others)),
+        np.tile(signal[others] ** 2, (len(log_g), 1)),
+        rss + explained / inflation,
+        np.full(len(log_g), count - len(others), float),
+        prior.extras[0].widened(width),
+        prior.ranges[0],
+    )
+    terms = sigma.rule.log_integral - len(slopes) / 2 * np.log(inflation) + log_density_of_log_g(log_g)
+    return float(log_sum(terms)) + math.log(step) + likelihood_constant(training)

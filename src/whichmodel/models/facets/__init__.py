@@ -1,0 +1,1 @@
+"""The facets of a built-in model's fit, a file for each."""

@@ -1,0 +1,82 @@
+"""A built-in model's posterior draws, which are made when something first asks for them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from whichmodel.core.arrays import Floats, Ints, Rows
+from whichmodel.core.facets import PosteriorDraws
+from whichmodel.core.likelihood import LogLikelihood
+from whichmodel.core.sampling import Joint, Trace
+from whichmodel.models.posteriors.base import CHAINS
+from whichmodel.models.predictor import Data
+from whichmodel.models.state import State
+
+
+@dataclass(eq=False)
+class RegressionDraws(PosteriorDraws):
+    state: State
+
+    def log_likelihood(self) -> LogLikelihood:
+        points, data = self.state.sample.points, self._data
+        return LogLikelihood(
+            lambda rows: data.take(rows).log_likelihood(points),
+            len(points),
+            len(data),
+            CHAINS,
+            self.state.sample.efficiency,
+            (lambda rows: data.take(rows).scored.log_likelihood(points))
+            if data.observations.rounded
+            else None,
+        )
+
+    def log_likelihood_at(self, draws: Ints, rows: Ints) -> Floats:
+        return self._data.take(rows).log_likelihood(self.state.sample.points[draws])
+
+    def replicate(self, draws: Ints, rows: Rows, rng: np.random.Generator) -> Floats:
+        data = self._data.take(rows)
+        return data.observations.replicate(rng, *data.at(self.state.sample.points[draws]))
+
+    def joint(self) -> Joint:
+        density, data = self.state.posterior.density, self._data
+        return Joint(
+            self.state.sample.points,
+            CHAINS,
+            density,
+            lambda points, rows: data.take(rows).log_likelihood(points),
+            len(data),
+            (lambda points, rows: data.take(rows).scored.log_likelihood(points))
+            if data.observations.rounded
+            else None,
+            lambda points, rows: density.without(rows)(points),
+        )
+
+    def leave_out(self, rows: Ints) -> Floats:
+        self.leave_out_method = self.state.posterior.leave_out_method
+        return self.state.posterior.leave_out(rows, self.state.sample, self.state.rng("leave out"))
+
+    def trace(self) -> Trace:
+        sample = self.state.sample
+        by_chain = {
+            name: draws.reshape(CHAINS, -1) for name, draws in named(self.state, sample.points).items()
+        }
+        return Trace(by_chain, sample.sampler, sample.independent, sample.diverging)
+
+    @property
+    def _data(self) -> Data:
+        return self.state.posterior.coordinates.data
+
+
+def named(state: State, points: Floats) -> dict[str, Floats]:
+    """Each parameter at these points, in the formula's units."""
+    coordinates, design, family = state.posterior.coordinates, state.training.design, state.training.family
+    names, parameters = ["intercept", *design.names], coordinates.parameters(points)
+    coefficients = state.training.all_rows.as_written(parameters[:, : len(names)])
+    values = {names[c]: coefficients[:, c] for c in np.flatnonzero(coordinates.basis.any(axis=1))}
+    if list(values) == ["intercept"] and family.link.domain == "probability" and design.offset is None:
+        values["probability"] = family.link.inverse(values["intercept"])
+    for extra, on_link_scale in zip(family.extras, parameters.T[len(names) :], strict=True):
+        if extra.name in values:  # A column of the same name.
+            values[f"`{extra.name}`"] = values.pop(extra.name)
+        values[extra.name] = extra.link.inverse(on_link_scale)
+    return values

@@ -1,0 +1,38 @@
+"""Maximum likelihood on all the rows."""
+
+from whichmodel.core.arrays import Floats
+from whichmodel.core.errors import Undefined
+from whichmodel.core.facets import Maximum, MaximumLikelihood
+from whichmodel.core.findings import Finding
+from whichmodel.models.state import State
+
+
+class RegressionLikelihood(MaximumLikelihood):
+    def __init__(self, state: State) -> None:
+        self._state, training = state, state.training
+        self.n_params = len(training.estimable[0]) + len(training.family.extras)
+        log_slope = training.all_rows.observations.log_slope
+        self.jacobian = 0.0 if log_slope is None else float(log_slope.sum())
+
+    def maximum(self) -> Maximum:
+        pointwise = self._state.training.data.observations.scored.log_likelihood(*self._at_maximum())
+        return Maximum(float(pointwise.sum()), pointwise)
+
+    def fitted(self) -> Floats | None:
+        state, data = self._state, self._state.training.data
+        if state.regression.estimates.obstacle and not state.stated:
+            return None
+        try:
+            return data.observations.mean(*data.at(state.regression.centre(state.rng("centre"))))
+        except Undefined as reason:
+            state.note(Finding(reason.code, str(reason)))
+            return None
+
+    def residuals(self) -> Floats:
+        """The slope of each row's log-likelihood along its linear predictor."""
+        return self._state.training.data.observations.gradient(*self._at_maximum())[0]
+
+    def _at_maximum(self) -> list[Floats]:
+        if (found := self._state.regression.estimates).obstacle:
+            raise Undefined(found.obstacle.message, found.obstacle.code)
+        return self._state.training.data.at(found.parameters)

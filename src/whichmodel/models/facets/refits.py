@@ -1,0 +1,106 @@
+"""Held-out predictions of a built-in model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from whichmodel.core.arrays import Floats
+from whichmodel.core.facets import DirectLoo, Refits
+from whichmodel.core.findings import Finding
+from whichmodel.core.folds import Split
+from whichmodel.core.predictive import Predictive
+from whichmodel.core.progress import counting
+from whichmodel.core.wording import listed
+from whichmodel.models.folds.least_squares import LeastSquaresFolds
+from whichmodel.models.folds.one_step import OneStepFold
+from whichmodel.models.maximum import PERFECT_FIT
+from whichmodel.models.predictor import Data
+from whichmodel.models.regression import Regression
+from whichmodel.models.state import State
+from whichmodel.models.training import Training
+
+_BATCH_CELLS = 2**17
+_UNCONFIRMED = Finding(
+    "rough_folds",
+    "In some folds the posterior is far from normal and too large to sample quickly, so elpd_cv is rough.",
+    remedy="Go by LOO where it answers your question, or use fewer terms.",
+)
+
+
+class RegressionRefits(Refits):
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def predict(self, splits: Sequence[Split]) -> Iterator[Predictive]:
+        state, unseen = self._state, dict[str, None]()
+        least_squares = LeastSquaresFolds.of(state.regression)
+        with counting("fold", len(splits)) as loop:
+            for batch in _batches(splits, state.training.root.shape[1]):
+                if least_squares and (together := least_squares.predict(batch)):
+                    yield together
+                    loop.advance(len(batch))
+                    continue
+                for split in batch:
+                    unseen |= dict.fromkeys(levels := state.training.design.unseen(split))
+                    refit = RefittedFold(state, split, least_squares)
+                    quick = OneStepFold.suits(state.training) and not levels
+                    yield OneStepFold(state.regression, split, refit) if quick else refit
+                    loop.advance()
+        if unseen:
+            message = (
+                f"Where a fold's training rows lack a level, it gets the average level: {listed(unseen)}."
+            )
+            state.note(Finding("unseen_level", message))
+
+    def leave_one_out(self) -> DirectLoo | None:
+        return None if self._state.nuts else self._state.posterior.direct_loo(self._state.seed)
+
+    def coefficients(self, split: Split) -> dict[str, float]:
+        """NaN where the training rows give none."""
+        whole, fold = self._state.training, RefittedFold(self._state, split).regression
+        names, kept, found = ["intercept", *whole.design.names], whole.estimable[0], fold.estimates
+        # Without one of the levels, the coefficients of the others may mean something else.
+        same = np.array_equal(fold.training.estimable[0], kept)
+        sound = same and found.obstacle in (None, PERFECT_FIT)
+        values = whole.all_rows.as_written(found.parameters[: len(names)])
+        return {names[column]: values[column] if sound else np.nan for column in kept}
+
+
+@dataclass(eq=False)
+class RefittedFold(Predictive):
+    """One split's test rows, from the model fitted afresh to its training rows."""
+
+    state: State
+    split: Split
+    least_squares: LeastSquaresFolds | None = None
+
+    @cached_property
+    def regression(self) -> Regression:
+        state, root = self.state, self.least_squares.root(self.split) if self.least_squares else None
+        return Regression(Training(state.training.all_rows, self.split, root), state.stated, state.regression)
+
+    @cached_property
+    def _test(self) -> Data:
+        return self.state.training.all_rows.test_rows(self.split)
+
+    def mean(self) -> Floats:
+        return self._test.observations.mean(*self._test.at(self.regression.centre(self._rng)))
+
+    def log_density(self) -> Floats:
+        scores = self.regression.posterior.log_predictive(self._test, self._rng)
+        if self.regression.posterior.unconfirmed:
+            self.state.note(_UNCONFIRMED)
+        return scores
+
+    @cached_property
+    def _rng(self) -> np.random.Generator:
+        return self.state.rng(f"fold {self.split.test[0]}")
+
+
+def _batches(splits: Sequence[Split], width: int) -> Iterator[Sequence[Split]]:
+    """Runs of splits whose rows fit the cache together."""
+    rows = max(len(split.test) + len(split.left_out) for split in splits)
+    size = max(1, _BATCH_CELLS // (width * max(rows, width)))
+    return (splits[start : start + size] for start in range(0, len(splits), size))

@@ -1,0 +1,50 @@
+"""A positive response with mean exp(eta) and variance mean² / shape."""
+
+import numpy as np
+from scipy.special import digamma, gammainc, gammaincc, gammaln
+
+from whichmodel.core.arrays import Bools, Floats
+from whichmodel.models.distributions import Normal
+from whichmodel.models.families.base import Parameter, PositiveMean
+
+
+class Gamma(PositiveMean):
+    distribution = "gamma"
+    support = "numbers above 0"
+    extras = (Parameter("shape", prior=Normal(1, 3), range=(1e-6, 1e12), collapse=1),)
+
+    def supports(self, y: Floats) -> Bools:
+        return y > 0
+
+    def linearise(self, y: Floats, *trials: Floats) -> Floats:
+        return np.log(y)
+
+    def centre(self, y: Floats, offset: Floats, *trials: Floats) -> float:
+        return float(np.log(np.mean(y * np.exp(-offset))))
+
+    def start(self, y: Floats, eta: Floats) -> tuple[float, ...]:
+        return (1 / max(float(np.var(np.log(y) - eta)), 1e-12),)
+
+    def log_density(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        (shape,) = rest
+        log_ratio = np.log(y) - eta
+        constant = shape * (np.log(shape) - 1) - gammaln(shape)
+        return shape * (log_ratio - np.expm1(log_ratio)) + constant - np.log(y)
+
+    def gradient(self, y: Floats, eta: Floats, *rest: Floats) -> tuple[Floats, ...]:
+        (shape,) = rest
+        log_ratio = np.log(y) - eta
+        excess = np.expm1(log_ratio)
+        return shape * excess, shape * (log_ratio - excess + np.log(shape) - digamma(shape))
+
+    def curvature(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        return rest[0] * y * np.exp(-eta)
+
+    def cdf(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        return gammainc(rest[0], rest[0] * np.maximum(y, 0) * np.exp(-eta))
+
+    def survival(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        return gammaincc(rest[0], rest[0] * np.maximum(y, 0) * np.exp(-eta))
+
+    def simulate(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
+        return rng.gamma(rest[0], np.exp(eta) / rest[0])

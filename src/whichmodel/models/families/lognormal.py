@@ -1,0 +1,26 @@
+"""A positive response whose logarithm is normal."""
+
+import numpy as np
+
+from whichmodel.core.arrays import Bools, Floats
+from whichmodel.models.families.normal import Normal
+
+
+class LogNormal(Normal):
+    distribution = "lognormal"
+    support = "numbers above 0"
+
+    def supports(self, y: Floats) -> Bools:
+        return y > 0
+
+    def linearise(self, y: Floats, *trials: Floats) -> Floats:
+        return np.log(np.maximum(y, np.finfo(float).tiny))
+
+    def mean(self, eta: Floats, *rest: Floats) -> Floats:
+        return np.exp(eta + rest[0] ** 2 / 2)
+
+    def log_density(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        return super().log_density(y, eta, *rest) - self.linearise(y)
+
+    def simulate(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
+        return np.exp(super().simulate(rng, eta, *rest))

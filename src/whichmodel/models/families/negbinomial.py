@@ -1,0 +1,43 @@
+"""Counts with mean exp(eta) and variance mean + mean² / phi."""
+
+import numpy as np
+from scipy.special import betainc, digamma, gammaln
+
+from whichmodel.core.arrays import Floats
+from whichmodel.models.distributions import Normal
+from whichmodel.models.families.base import Counts, Parameter, logistic, softplus
+
+
+class NegativeBinomial(Counts):
+    distribution = "negbinomial"
+    extras = (Parameter("phi", prior=Normal(1, 3), range=(1e-6, 1e7)),)
+
+    def range_of(self, extra: Parameter, y: Floats) -> tuple[float, float]:
+        """It nears the Poisson only when phi dwarfs the mean."""
+        return extra.range[0], extra.range[1] * max(1, y.mean() / 1e4)
+
+    def start(self, y: Floats, eta: Floats) -> tuple[float, ...]:
+        return (1 / max(float(np.var(self.linearise(y) - eta)), 1e-3),)
+
+    def log_density(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        (phi,) = rest
+        log_odds = eta - np.log(phi)
+        ways = gammaln(y + phi) - gammaln(phi) - gammaln(y + 1)
+        return y * log_odds - (y + phi) * softplus(log_odds) + ways
+
+    def gradient(self, y: Floats, eta: Floats, *rest: Floats) -> tuple[Floats, ...]:
+        (phi,) = rest
+        log_odds = eta - np.log(phi)
+        by_eta = y - (y + phi) * logistic(log_odds)
+        return by_eta, phi * (digamma(y + phi) - digamma(phi) - softplus(log_odds)) - by_eta
+
+    def curvature(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        log_odds = eta - np.log(rest[0])
+        return (y + rest[0]) * logistic(log_odds) * logistic(-log_odds)
+
+    def cdf(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        (phi,) = rest
+        return np.where(y < 0, 0.0, betainc(phi, np.floor(np.maximum(y, 0)) + 1, logistic(np.log(phi) - eta)))
+
+    def simulate(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
+        return self.draw_counts(rng, rng.gamma(rest[0], np.exp(eta) / rest[0]))

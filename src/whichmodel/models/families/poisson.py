@@ -1,0 +1,26 @@
+"""Counts whose mean and variance are exp(eta)."""
+
+import numpy as np
+from scipy.special import gammaln, pdtr
+
+from whichmodel.core.arrays import Floats
+from whichmodel.models.families.base import Counts
+
+
+class Poisson(Counts):
+    distribution = "poisson"
+
+    def log_density(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        return y * eta - np.exp(eta) - gammaln(y + 1)
+
+    def gradient(self, y: Floats, eta: Floats, *rest: Floats) -> tuple[Floats, ...]:
+        return (y - np.exp(eta),)
+
+    def curvature(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        return np.exp(eta)
+
+    def cdf(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        return np.where(y < 0, 0.0, pdtr(np.maximum(y, 0), np.exp(eta)))
+
+    def simulate(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
+        return self.draw_counts(rng, np.exp(eta))

@@ -1,0 +1,75 @@
+"""A fold of a long table, by one Newton step from the fit to all its rows.
+
+The gradient and curvature there are the whole table's less those of the rows left out, so the training rows
+are never read. The error is the square of the step. A fold whose step is not tiny is refitted.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from whichmodel.core.arrays import Floats
+from whichmodel.core.folds import Split
+from whichmodel.core.predictive import Predictive
+from whichmodel.models.posteriors.general import SWAYING, GeneralPosterior
+from whichmodel.models.posteriors.laplace import Laplace
+from whichmodel.models.predictor import Data
+from whichmodel.models.regression import Regression
+from whichmodel.models.training import Training
+from whichmodel.numerics.newton import Peaks
+
+_FEWEST_ROWS = 10_000
+# The most that a step may move a left-out row's linear predictors, and the most curvature that may go.
+_LONGEST_STEP, _LARGEST_SHARE = 0.1, 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class OneStepFold(Predictive):
+    whole: Regression
+    split: Split
+    refitted: Predictive
+
+    @staticmethod
+    def suits(training: Training) -> bool:
+        return training.count >= _FEWEST_ROWS and not training.family.gaussian
+
+    def mean(self) -> Floats:
+        whole, found = self.whole, None
+        if whole.stated and isinstance(whole.posterior, GeneralPosterior):
+            found = self._step(whole.posterior.coordinates.data, whole.posterior.peak)
+        elif not (whole.stated or whole.estimates.obstacle) and whole.estimates.peak:
+            found = self._step(whole.likelihood.rows.data, whole.estimates.peak)
+        if found is None:
+            return self.refitted.mean()
+        test, point, _ = found
+        return test.observations.mean(*test.at(point))
+
+    def log_density(self) -> Floats:
+        posterior = self.whole.posterior
+        if isinstance(posterior, GeneralPosterior) and (
+            found := self._step(posterior.coordinates.data, posterior.peak)
+        ):
+            test, point, spread = found
+            scores, sway = Laplace(point, spread, posterior.laplace.shift).rows(test).integrated()
+            if sway.max() < SWAYING:
+                return scores
+        return self.refitted.log_density()
+
+    def _step(self, data: Data, peak: Peaks) -> tuple[Data, Floats, Floats] | None:
+        """The test rows, and the fold's peak and spread."""
+        gone, (whole_spread,) = data.take(self.split.left_out), peak.spreads
+        lost = gone.expansion(peak.points)
+        if not (peak.converged[0] and lost.finite[0]):
+            return None
+        shares, axes = np.linalg.eigh(whole_spread.T @ lost.curvature[0] @ whole_spread)
+        if shares.max(initial=0) > _LARGEST_SHARE:
+            return None
+        spread = whole_spread @ axes / np.sqrt(1 - shares)
+        point = peak.points[0] - spread @ (spread.T @ lost.gradient[0])
+        before = gone.at(peak.points[0])
+        moves = [np.abs(new - old) for new, old in zip(gone.at(point), before, strict=True)]
+        if data.observations.family.link.domain == "real":  # Its scale is that of the errors.
+            moves[0] *= np.sqrt(gone.observations.information(*before))
+        if max(move.max() for move in moves) > _LONGEST_STEP:
+            return None
+        return (gone if self.split.unused is None else data.take(self.split.test)), point, spread

@@ -1,0 +1,117 @@
+"""A formula, a family and priors: a candidate that we fit ourselves."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Literal
+
+import pandas as pd
+
+from whichmodel.core.errors import InputError
+from whichmodel.core.facets import Candidate, Needs
+from whichmodel.formulas.formula import parse
+from whichmodel.models.distributions import Distribution, parse_distribution
+from whichmodel.models.families import AUTO, family_named
+from whichmodel.models.fit import RegressionFit
+from whichmodel.models.posteriors.base import CHAINS
+from whichmodel.models.rank import rank_findings
+from whichmodel.models.reading import read_observations
+from whichmodel.models.state import State
+from whichmodel.models.stated import EXTRAS, assign, check_all_used
+from whichmodel.models.training import AllRows, Training
+from whichmodel.tables.columns import select
+from whichmodel.tables.read import as_table
+
+DRAWS_RANGE = (100, 100_000)
+_MOST_CELLS = 2e8  # Draws × parameters: 1.6 GB.
+
+
+@dataclass(frozen=True)
+class Model(Candidate):
+    """A regression to fit and compare.
+
+    With no `family`, a response with two values is bernoulli and any other is normal. A link goes in
+    brackets, as in `bernoulli(probit)`. `priors` maps
+    `intercept`, `coef` (all slopes), a term, `sigma`, `nu`, `shape` or `phi` to a distribution; the rest keep
+    weak defaults that ignore units. `sampler="nuts"` scores from NUTS draws, even where none are needed.
+
+    >>> import whichmodel as wm
+    >>> coin = wm.Model("heads ~ 1", priors={"intercept": "beta(30, 30)"})
+    >>> fit = coin.fit({"heads": [1, 0] * 50})
+    >>> fit.summary().loc["probability", ["mean", "sd"]].round(2).tolist()
+    [0.5, 0.04]
+    """
+
+    formula: str
+    family: str | None = None
+    priors: Mapping[str, str] = field(default_factory=dict)
+    _: KW_ONLY
+    sampler: Literal["auto", "nuts"] = "auto"
+    draws: int = 4000
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.formula, str):
+            raise InputError(f'A formula is text, such as "y ~ x", not {self.formula!r}.')
+        if self.family not in (None, AUTO):
+            family_named(str(self.family))
+        if self.sampler not in ("auto", "nuts"):
+            raise InputError(f"There is no sampler {self.sampler!r}. Choose 'auto' or 'nuts'.")
+        if not (isinstance(self.draws, Integral) and DRAWS_RANGE[0] <= self.draws <= DRAWS_RANGE[1]):
+            raise InputError("draws must be a whole number from {:,} to {:,}.".format(*DRAWS_RANGE))
+        if not isinstance(self.priors, Mapping):
+            raise InputError('Give priors by name, such as {"coef": "normal(0, 1)"}.')
+        _ = self.distributions  # A mistyped prior is refused here, not after other models have been fitted.
+
+    @cached_property
+    def distributions(self) -> dict[str, Distribution]:
+        reserved = {"intercept", "coef", *EXTRAS}
+        names = [str(name).strip() for name in self.priors]
+        names = [name.lower() if name.lower() in reserved else name for name in names]
+        return dict(zip(names, map(parse_distribution, self.priors.values()), strict=True))
+
+    def fit(self, data: Any, seed: int = 0) -> RegressionFit:
+        """Fit this model alone, on the complete rows of a table."""
+        given = as_table(data)
+        needs = self.needs(given)
+        table, findings = select(given, needs.columns, needs.labels)
+        fit = self.bind(table, seed)
+        check_all_used([(self.distributions, fit.state.stated, fit.training.design)])
+        fit.findings[:0], fit.missing = findings, given.index.difference(table.index, sort=False)
+        return fit
+
+    def needs(self, table: pd.DataFrame | None) -> Needs:
+        if table is None:
+            raise InputError(f"The formula {self.formula} needs a table. Pass it after the models, as data.")
+        return parse(self.formula).needs(table)
+
+    def bind(self, table: pd.DataFrame | None, seed: int) -> RegressionFit:
+        assert table is not None
+        if self.family == AUTO:
+            raise InputError(
+                'The family "auto" stands for several models. Name one, or pass it to wm.compare.'
+            )
+        formula = parse(self.formula)
+        observations, target, findings = read_observations(formula.response(table), self.family, table.index)
+        design = formula.design(table)
+        training, stated = (
+            Training(AllRows(design, observations)),
+            assign(self.distributions, design, observations.family),
+        )
+        if self.draws * len(training.columns) > _MOST_CELLS:
+            raise InputError(
+                f"{self.draws:,} draws of so many coefficients will not fit in memory. Ask for fewer."
+            )
+        findings += [*design.findings, *rank_findings(training, stated)]
+        state = State(
+            training, stated, self.sampler == "nuts", int(self.draws) // CHAINS * CHAINS, seed, findings
+        )
+        return RegressionFit(self, formula, table, target, state)
+
+    def describe(self) -> str:
+        priors = ", ".join(f"{name} = {text}" for name, text in self.priors.items()) or "default"
+        sampler = "NUTS, " if self.sampler == "nuts" else ""
+        return (
+            f"{self.formula}; family: {self.family or 'default'}; priors: {priors}; "
+            f"{sampler}{self.draws:,} draws"
+        )

@@ -1,0 +1,1 @@
+"""Ways to a posterior, from the exact to the general."""

@@ -1,0 +1,82 @@
+"""When a posterior is too far from normal for its rows to be scored around its mode.
+
+The limits come from brute force on small, sparse, separated and outlying tables: see docs/methods/held-out.md.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from whichmodel.core.arrays import Floats
+from whichmodel.models.density import Density
+from whichmodel.models.distributions import Normal
+from whichmodel.numerics.newton import Peaks
+
+# For a family with extras, by whether it is log-concave.
+_ROWS_PER_PARAMETER = {True: 4, False: 12}
+# The error that is borne in a total elpd, or for each parameter where that comes to more.
+_TOTAL_ERROR, _ERROR_PER_PARAMETER = 0.6, 0.02
+_SAMPLED_ROWS = 200
+# Two sds from its mode a normal log density has fallen by 2. The posterior's must have fallen by between these.
+_LEAST_FALL, _MOST_FALL = 0.5, 20.0
+_PROBED_ROWS = 5
+# Over a linear predictor with less variance than this, no link bends.
+_SURE = 0.01
+
+
+class Diagnosis:
+    def __init__(self, density: Density, peak: Peaks) -> None:
+        self._density, self._data, self._peak = density, density.rows.data, peak
+        self._mode, self._spread = peak.points[0], peak.spreads[0]
+
+    @cached_property
+    def refits_hold(self) -> bool:
+        """Whether a row's score is right once the row is refitted. Other priors have corners or several peaks."""
+        family, size = self._data.observations.family, len(self._mode)
+        if family.extras and len(self._data) < _ROWS_PER_PARAMETER[family.log_concave] * size:
+            return False
+        normal_priors = all(isinstance(part, Normal) for part, _ in self._density.prior.parts)
+        return normal_priors and not self._is_crowded()
+
+    @cached_property
+    def is_near_normal(self) -> bool:
+        """Along each extra, and along the linear predictors that the data say least about."""
+        loadings, variances = self._loadings()
+        extras = self._spread[self._density.prior.size :]
+        if not len(extras) and variances.max() < _SURE:
+            return True
+        loosest = np.argsort(-variances)[:_PROBED_ROWS]
+        probes = np.vstack([loadings.T[loosest[variances[loosest] > 0]], extras])
+        steps = 2 * probes / np.linalg.norm(probes, axis=1, keepdims=True) @ self._spread.T
+        falls = self._peak.values - self._density(self._mode + np.vstack([steps, -steps]))
+        return bool(((falls > _LEAST_FALL) & (falls < _MOST_FALL)).all())
+
+    def _is_crowded(self) -> bool:
+        """Laplace's method errs by about half the sum of the squared leverages.
+
+        Less of that remains where a row's information is high, as for a large count, and where the rows that
+        inform it share its linear predictor, as in a cell: a refit integrates along that exactly.
+        """
+        loadings, variances = self._loadings()
+        with np.errstate(all="ignore"):
+            information = self._data.observations.information(*self._data.at(self._mode))
+        errors = (information * variances) ** 2 / 2
+        if not self._data.observations.family.extras:
+            errors /= np.maximum(information, 1)
+        tolerance = max(_TOTAL_ERROR, _ERROR_PER_PARAMETER * len(self._mode))
+        if errors.sum() <= tolerance:
+            return False
+        # Rows are sampled in proportion to their errors.
+        rows = np.searchsorted(
+            errors.cumsum(), errors.sum() * (np.arange(_SAMPLED_ROWS) + 0.5) / _SAMPLED_ROWS
+        )
+        squared = (loadings[:, rows].T @ loadings) ** 2
+        alike = (
+            squared**2 @ (information / (variances + 1e-300)) / (variances[rows] * (squared @ information))
+        )
+        return not errors.sum() * (1 - alike.mean()) <= tolerance
+
+    def _loadings(self) -> tuple[Floats, Floats]:
+        """Independent normal noises × rows of each row's linear predictor, and its variance."""
+        loadings = self._spread[: self._density.prior.size].T @ self._data.location.matrix.T
+        return loadings, np.einsum("dr,dr->r", loadings, loadings)

@@ -1,0 +1,81 @@
+"""The score of a row that sways the fit: the evidence with the row over the evidence without it.
+
+Each is found by Laplace's method at its own mode, so most of that method's error cancels (Tierney and Kadane
+1986). What does not is mostly the skewness of the row's own linear predictor, so along that direction the
+density is integrated as it is. That is exact where each cell has its own coefficient and prior.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from whichmodel.core.arrays import Floats, Ints
+from whichmodel.core.progress import track
+from whichmodel.models.density import Density, Term
+from whichmodel.models.distributions import HALF_LOG_2PI
+from whichmodel.models.predictor import Data
+from whichmodel.numerics.newton import Peaks
+from whichmodel.numerics.quadrature import log_sum
+
+_BATCH_CELLS = 2**18
+_MOST_AT_ONCE = 64
+# In posterior sds: close together near the mode, and far enough out for an exponential tail.
+_SPACING = 0.3
+_ALONG = np.sinh(_SPACING * np.arange(-11, 12))
+_LOG_WIDTHS = np.log(_SPACING * np.hypot(_ALONG, 1))[:, None]
+
+
+@dataclass(frozen=True)
+class Change:
+    """The powers of a row's likelihood to take out of the training rows, and of its score to put in."""
+
+    removed: float = 0.0
+    added: float = 0.0
+
+
+def log_evidence_ratios(density: Density, peak: Peaks, data: Data, rows: Ints, *changes: Change) -> Floats:
+    """Changes × rows of `data`: the evidence after that change to that row, over the evidence before.
+
+    It is NaN where a refit finds no peak. Rows that are alike are refitted once.
+    """
+    if not len(rows):
+        return np.empty((len(changes), 0))
+    location, observations = data.location.take(rows), data.observations.take(rows)
+    features = np.column_stack([location.matrix, location.offset, observations.values, *observations.trials])
+    _, distinct, copies = np.unique(features.round(11), axis=0, return_index=True, return_inverse=True)
+    at_once = np.clip(
+        _BATCH_CELLS // max(len(density.rows.data), peak.points.shape[1] ** 2), 1, _MOST_AT_ONCE
+    )
+    ratios = []
+    for batch in track(np.array_split(rows[distinct], -(-len(distinct) // at_once)), "refit"):
+        own, same = data.take(batch), peak.take(np.zeros(len(batch), np.intp))
+        before = _log_evidence(density, same, own)
+        changed = (_changed(density, own, batch, change) for change in changes)
+        ratios.append([_log_evidence(each, each.peaks(same.points), own) - before for each in changed])
+    return np.hstack(ratios)[:, copies]
+
+
+def _changed(density: Density, own: Data, rows: Ints, change: Change) -> Density:
+    """A density for each row."""
+    if change.removed:
+        data = density.rows.data
+        density = replace(
+            density, rows=Term(data, 1 - change.removed * (np.arange(len(data)) == rows[:, None]))
+        )
+    if change.added:
+        density = replace(
+            density, others=[*density.others, Term(own.scored, change.added * np.eye(len(rows)))]
+        )
+    return density
+
+
+def _log_evidence(density: Density, peaks: Peaks, own: Data) -> Floats:
+    loadings = np.einsum("fd,fde->fe", own.location.matrix, peaks.spreads[:, own.spans[0]])
+    loadings /= np.linalg.norm(loadings, axis=1, keepdims=True) + 1e-300
+    directions = np.einsum("fde,fe->fd", peaks.spreads, loadings)
+    points = (peaks.points + _ALONG[:, None, None] * directions).reshape(-1, directions.shape[1])
+    heights = (
+        density(points, np.tile(np.arange(len(own)), len(_ALONG))).reshape(len(_ALONG), -1) - peaks.values
+    )
+    over_normal = np.where(directions.any(1), log_sum(heights + _LOG_WIDTHS) - HALF_LOG_2PI, 0)
+    return np.where(peaks.converged, peaks.log_volumes + over_normal, np.nan)

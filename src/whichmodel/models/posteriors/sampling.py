@@ -1,0 +1,43 @@
+"""Draws from any density: corrected proposals around its peak where they pass, and NUTS where they do not."""
+
+import numpy as np
+
+from whichmodel.core.errors import FitError
+from whichmodel.models.density import Density
+from whichmodel.models.posteriors.base import CHAINS, Sample
+from whichmodel.models.posteriors.nuts import sample_nuts
+from whichmodel.numerics.metropolis import independence_metropolis
+from whichmodel.numerics.newton import Peaks
+
+_HIGHEST_K = 0.6
+# Each try keeps one in so many proposals, from a t with so many degrees of freedom and so many per dimension.
+_TRIES = ((1, 8, 2), (2, 8, 2), (4, 8, 0), (12, 5, 0))
+
+
+def sample_from(density: Density, peak: Peaks, draws: int, rng: np.random.Generator) -> Sample:
+    if not peak.points.size:
+        return Sample(np.empty((draws, 0)), "exact")
+    require_spread(density, peak)
+    return by_proposals(density, peak, draws, rng) or sample_nuts(density, peak, draws, rng)
+
+
+def require_spread(density: Density, peak: Peaks) -> None:
+    if density.has_collapsed(peak.points[0]) and density.prior.size < len(density.rows.data):
+        raise FitError(
+            "its spread collapses to zero, because the fit is exact or many responses are tied. "
+            "Use the normal family, or one for counts."
+        )
+
+
+def by_proposals(density: Density, peak: Peaks, draws: int, rng: np.random.Generator) -> Sample | None:
+    (centre,), (spread,) = peak.points, peak.spreads
+    for thin, least_df, df_each in _TRIES:
+        df = least_df + df_each * len(centre)
+        run = independence_metropolis(density, centre, spread, df, CHAINS, draws // CHAINS, thin, rng)
+        sample = Sample(run.points, "Metropolis")
+        if run.pareto_k < _HIGHEST_K and sample.has_mixed():
+            return sample
+        if run.better_proposal is None:
+            break
+        centre, spread = run.better_proposal
+    return None

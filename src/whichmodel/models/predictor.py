@@ -1,0 +1,130 @@
+"""Linear predictors, and rows that have one for each parameter of their family."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from whichmodel.core.arrays import Floats, Rows
+from whichmodel.models.observations import Observations
+from whichmodel.numerics.blocks import map_blocks
+from whichmodel.numerics.newton import Expansion
+
+_CACHED_CELLS = 2**17
+_TILE = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """One parameter on the scale of its link: `offset + matrix @ coefficients`.
+
+    A `constant` one has only an intercept, so its value is worked out once and not for each row.
+    """
+
+    matrix: Floats
+    offset: Floats
+    constant: bool = False
+
+    @classmethod
+    def intercept_only(cls, rows: int) -> "Predictor":
+        return cls(np.ones((rows, 1)), np.broadcast_to(0.0, rows), constant=True)
+
+    def take(self, rows: Rows) -> "Predictor":
+        matrix = self.matrix[rows] if isinstance(rows, slice) else self.matrix.T.take(rows, axis=1).T
+        return Predictor(matrix, self.offset[rows], self.constant)
+
+    def at(self, coefficients: Floats) -> Floats:
+        """Rows along the last axis, in place of the coefficients."""
+        return coefficients if self.constant else coefficients @ self.matrix.T + self.offset
+
+    def rebased(self, shift: Floats, basis: Floats) -> "Predictor":
+        """In coordinates u, where the coefficients are `shift + basis @ u`."""
+        return Predictor((basis.T @ self.matrix.T).T, self.at(shift))
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Some rows. A point holds the coefficients of all their `predictors`, end to end, the location's first."""
+
+    predictors: tuple[Predictor, ...]
+    observations: Observations
+
+    @classmethod
+    def of(cls, location: Predictor, observations: Observations) -> "Data":
+        constants = [Predictor.intercept_only(len(observations)) for _ in observations.family.extras]
+        return cls((location, *constants), observations)
+
+    def __len__(self) -> int:
+        return len(self.location.matrix)
+
+    @property
+    def location(self) -> Predictor:
+        return self.predictors[0]
+
+    @property
+    def scored(self) -> "Data":
+        return Data(self.predictors, self.observations.scored)
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Where each predictor's coefficients lie in a point."""
+        ends = np.cumsum([0, *(predictor.matrix.shape[1] for predictor in self.predictors)]).tolist()
+        return [slice(*pair) for pair in pairwise(ends)]
+
+    def take(self, rows: Rows) -> "Data":
+        return Data(
+            tuple(predictor.take(rows) for predictor in self.predictors), self.observations.take(rows)
+        )
+
+    def at(self, points: Floats) -> list[Floats]:
+        return [each.at(points[..., span]) for each, span in zip(self.predictors, self.spans, strict=True)]
+
+    def log_likelihood(self, points: Floats) -> Floats:
+        """Points × rows."""
+        return self.observations.log_likelihood(*self.at(points))
+
+    def total(self, points: Floats, weights: Floats | None = None) -> Floats:
+        """The log-likelihood of each point. `weights` are for the rows, or for points × rows."""
+
+        tiles = [slice(start, start + _TILE) for start in range(0, len(self), _TILE)]
+        parts = [(rows, self.take(rows)) for rows in tiles]
+
+        def of_block(some: slice) -> Floats:
+            own = weights[some] if weights is not None and weights.ndim > 1 else weights
+            totals = np.zeros(len(points[some]))
+            for rows, data in parts:
+                totals += _weighted(data.log_likelihood(points[some]), own, rows).sum(1)
+            return totals
+
+        return np.concatenate(map_blocks(of_block, len(points), _CACHED_CELLS // 4 // min(len(self), _TILE)))
+
+    def expansion(self, points: Floats, weights: Floats | None = None) -> Expansion:
+        """`total` with its derivatives, by all the coordinates of the points."""
+        count, size = points.shape
+
+        def of_block(rows: slice) -> Expansion:
+            data = self.take(rows)
+            predictors, matrices = data.at(points), [each.matrix for each in data.predictors]
+            gradient, curvature = np.zeros((count, size)), np.zeros((count, size, size))
+            for i, by_row in enumerate(data.observations.gradient(*predictors)):
+                gradient[:, self.spans[i]] = _weighted(by_row, weights, rows) @ matrices[i]
+            for (i, j), by_row in data.observations.curvature(*predictors).items():
+                block = (matrices[i].T * _weighted(by_row, weights, rows)[:, None]) @ matrices[j]
+                curvature[:, self.spans[i], self.spans[j]] = block
+                curvature[:, self.spans[j], self.spans[i]] = block.mT
+            value = _weighted(data.observations.log_likelihood(*predictors), weights, rows).sum(1)
+            return Expansion(value, gradient, curvature)
+
+        with np.errstate(all="ignore"):
+            first, *rest = map_blocks(of_block, len(self), max(_CACHED_CELLS // count // max(size, 8), 256))
+            return sum(rest, first)
+
+
+def _weighted(values: Floats, weights: Floats | None, rows: slice) -> Floats:
+    """A row of weight 0 is absent, even where its likelihood overflows."""
+    if weights is None:
+        return values
+    some = weights[..., rows]
+    with np.errstate(invalid="ignore"):
+        return values * some if some.all() else np.where(some == 0, 0.0, values * some)

@@ -1,0 +1,73 @@
+"""One model on one set of training rows: its maximum likelihood and its posterior, each found when needed."""
+
+from functools import cached_property
+
+import numpy as np
+
+from whichmodel.core.arrays import Floats
+from whichmodel.models.density import Coordinates, Density, Term
+from whichmodel.models.distributions import Beta, Normal
+from whichmodel.models.maximum import Estimates, climb, least_squares
+from whichmodel.models.posteriors.base import Inference
+from whichmodel.models.posteriors.beta import BetaPosterior
+from whichmodel.models.posteriors.gaussian import GaussianPosterior
+from whichmodel.models.posteriors.general import GeneralPosterior
+from whichmodel.models.posteriors.shrinkage import ShrinkagePosterior
+from whichmodel.models.prior import Prior, build_prior
+from whichmodel.models.stated import NOTHING_STATED, Stated
+from whichmodel.models.training import Training
+
+
+class Regression:
+    """A fold starts from the `whole` table's fit. That saves steps, and does not change where it ends."""
+
+    def __init__(self, training: Training, stated: Stated, whole: "Regression | None" = None) -> None:
+        self.training, self.stated, self._whole = training, stated, whole
+
+    @cached_property
+    def prior(self) -> Prior:
+        return build_prior(self.training, self.stated)
+
+    @cached_property
+    def likelihood(self) -> Density:
+        prior = build_prior(self.training, NOTHING_STATED) if self.stated.coefficients else self.prior
+        coordinates = Coordinates(self.training, prior)
+        return Density(coordinates, prior.flat(), Term(coordinates.data))
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        if self.training.family.gaussian:
+            return least_squares(self.training)
+        coordinates = self.likelihood.coordinates
+        if self._whole and not self._whole.estimates.obstacle:
+            found = climb(self.likelihood, coordinates.nearest(self._whole.estimates.parameters)[None])
+            if not found.obstacle:  # A limit does depend on the start, which has seen the test rows.
+                return found
+        return climb(self.likelihood, coordinates.rough_points())
+
+    @cached_property
+    def posterior(self) -> Inference:
+        if exact := conjugate_posterior(self.training, self.prior):
+            return exact
+        if self.stated.coefficients:
+            coordinates = Coordinates(self.training, self.prior)
+            return GeneralPosterior(coordinates, self.prior, coordinates.rough_points())
+        coordinates, peak = self.likelihood.coordinates, self.estimates.peak
+        if self.estimates.obstacle or peak is None:
+            return GeneralPosterior(coordinates, self.prior, coordinates.rough_points())
+        # The likelihood may put an extra at the edge of its range, far from where the prior lets it be.
+        others = coordinates.rough_points() if self.prior.extras else peak.points[:0]
+        return GeneralPosterior(coordinates, self.prior, np.vstack([peak.points, others]))
+
+    def centre(self, rng: np.random.Generator) -> Floats:
+        """The parameters whose means are scored: the posterior's under a stated prior, and else the maximum's."""
+        return self.posterior.centre(rng) if self.stated else self.estimates.parameters
+
+
+def conjugate_posterior(training: Training, prior: Prior) -> Inference | None:
+    kinds = {type(part) for part, _ in prior.parts}
+    if Beta in kinds:
+        return BetaPosterior(training, prior)
+    if not training.family.gaussian:
+        return None
+    return (GaussianPosterior if kinds <= {Normal} else ShrinkagePosterior)(training, prior)

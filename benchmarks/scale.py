@@ -1,50 +1,77 @@
-"""Five candidates of ten predictors each, by every route, as the rows grow."""
+"""Five candidates with up to ten predictors, by every route, beside statsmodels' AIC and scikit-learn's folds."""
 
 import sys
-import time
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 import whichmodel as wm
-from benchmarks.harness import Row, duration, peak_memory, under, within
+from benchmarks.harness import best_of, faster, peak_memory, under, within
+
+ROWS = {"normal": 1_000_000, "logistic": 100_000}
+CANDIDATES = {
+    "nested": [[f"x{i}" for i in range(count)] for count in (2, 4, 6, 8, 10)],
+    "ten each": [[f"x{i}" for i in range(first, first + 10)] for first in (4, 3, 2, 1, 0)],
+}
 
 
-def job(family, rows):
-    """The seconds taken. Only the first candidate holds all ten real predictors."""
+def simulated(family, rows):
+    """Only the last candidate holds all ten real predictors."""
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(rows, 14))).add_prefix("x")
     eta = 0.3 * table.iloc[:, :10].sum(axis=1)
-    table["y"] = eta + rng.normal(size=rows) if family == "normal" else (eta > rng.logistic(size=rows)) * 1
-    models = ["y ~ " + " + ".join(table.columns[first : first + 10]) for first in range(5)]
-    wm.compare(models[0], table[:300])  # Loads the kernels.
-    start = time.perf_counter()
+    return table.assign(y=eta + rng.normal(size=rows) if family == "normal" else eta > rng.logistic(size=rows))
+
+
+def ours(table, candidates):
+    models = ["y ~ " + " + ".join(columns) for columns in candidates]
     result = wm.compare(models, table)
-    seconds = time.perf_counter() - start
-    assert result.verdict.contenders == (models[0],)
+    assert result.verdict.contenders == (models[-1],)
     # With this many rows LOO is AIC's limit, to within the misfit of the wrong candidates.
     np.testing.assert_allclose(result.table["elpd_loo"], -result.table["aic"] / 2, atol=1)
-    return seconds
+    return result.table[["log_lik", "cv_mse"]].to_numpy()
 
 
-def measure(family, rows):
-    with TemporaryDirectory() as folder:
-        record = Path(folder, "seconds")
-        megabytes = peak_memory([sys.executable, "-m", "benchmarks.scale", family, str(rows), record])
-        return float(record.read_text()), megabytes
+def theirs(table, candidates):
+    import statsmodels.api as sm
+    from sklearn.linear_model import LinearRegression, LogisticRegression
+    from sklearn.model_selection import KFold, cross_val_predict
+
+    binary, y, folds = table["y"].dtype == bool, table["y"].to_numpy(float), KFold(10, shuffle=True, random_state=0)
+    answers = []
+    for x in (table[columns].to_numpy() for columns in candidates):
+        if binary:
+            fit = sm.Logit(y, sm.add_constant(x)).fit(disp=0)
+            predicted = cross_val_predict(LogisticRegression(C=np.inf), x, y, cv=folds, method="predict_proba")[:, 1]
+        else:
+            fit, predicted = sm.OLS(y, sm.add_constant(x)).fit(), cross_val_predict(LinearRegression(), x, y, cv=folds)
+        answers.append([fit.llf, np.mean((y - predicted) ** 2)])
+    return np.array(answers)
+
+
+def race(table, candidates):
+    """The peers get the better of one thread and all, since their threads can slow them down."""
+    seconds, answer = best_of(lambda: ours(table, candidates), 3)
+    with threadpool_limits(1):
+        on_one, expected = best_of(lambda: theirs(table, candidates), 2)
+    np.testing.assert_allclose(answer[:, 0], expected[:, 0], atol=1e-3)
+    np.testing.assert_allclose(answer[:, 1], expected[:, 1], rtol=1e-3)  # The folds differ.
+    return seconds, min(on_one, best_of(lambda: theirs(table, candidates), 1)[0])
 
 
 def run():
-    for family in ("normal", "logistic"):
-        (few, _), (many, megabytes) = measure(family, 10_000), measure(family, 100_000)
-        yield within(f"{family.title()}, 100,000 rows", many, "10,000 rows", few, 10)
-        yield under(f"{family.title()}, 100,000 rows: peak memory", megabytes, 1000)
-    seconds, megabytes = measure("normal", 1_000_000)
-    yield Row("Normal, 1,000,000 rows", duration(seconds))
-    yield under("Normal, 1,000,000 rows: peak memory", megabytes, 2000)
+    for family, rows in ROWS.items():
+        table = simulated(family, rows)
+        for name, candidates in CANDIDATES.items():
+            seconds, peers = race(table, candidates)
+            yield faster(f"{family.title()}, {rows:,} rows, {name}", seconds, "statsmodels and scikit-learn", peers, 2)
+        widest, tables = CANDIDATES["ten each"], [simulated(family, count) for count in (100_000, 1_000_000)]
+        tenth, whole = (best_of(lambda table=table: ours(table, widest), 3)[0] for table in tables)  # noqa: B023
+        yield within(f"{family.title()}, 1,000,000 rows, ten each", whole, "100,000 rows", tenth, 11)
+        megabytes = peak_memory([sys.executable, "-m", "benchmarks.scale", family])
+        yield under(f"{family.title()}, 1,000,000 rows: peak memory", megabytes, 1000)
 
 
 if __name__ == "__main__":
-    Path(sys.argv[3]).write_text(str(job(sys.argv[1], int(sys.argv[2]))))
+    ours(simulated(sys.argv[1], 1_000_000), CANDIDATES["ten each"])

@@ -27,6 +27,7 @@ class Checker:
         for name in track(leaders.values(), "Checking model"):
             with suppress(Undefined):
                 self.routine[name] = self._run(name, None)
+            fits[name].release()
         return [
             f for name, done in self.routine.items() for f in misfit.findings(done, name, fits[name].kind)
         ]

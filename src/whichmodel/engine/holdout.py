@@ -88,7 +88,9 @@ class Holdout:
         """Shuffle the units within their strata, and deal them out like cards."""
         splits, count = [], len(strata)
         for _ in range(self.repeats):
-            place = np.argsort(np.lexsort((rng.random(count), strata)))
+            order = np.argsort(rng.random(count))
+            place = np.empty(count, np.intp)
+            place[order[np.argsort(strata[order].astype(np.int8), kind="stable")]] = np.arange(count)
             if self._share is None:
                 splits += _splits((place % self._count(count, noun))[units])
             else:
@@ -175,7 +177,8 @@ def _levels(labels: pd.Series, noun: str) -> tuple[Ints, pd.Index]:
 
 
 def _splits(fold_of_row: Ints) -> list[Split]:
-    order = np.argsort(fold_of_row, kind="stable")
+    # Small integers sort in linear time.
+    order = np.argsort(fold_of_row.astype(np.min_scalar_type(fold_of_row.max())), kind="stable")
     return [Split(test, len(order)) for test in np.split(order, np.bincount(fold_of_row).cumsum()[:-1])]
 
 

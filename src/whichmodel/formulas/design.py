@@ -68,18 +68,22 @@ class Design:
             else right.numeric_blocks
         )
         self._table = table
-        self.matrix, self.offset, numbers = self._evaluate(scope, self._categories)
+        self.with_ones, self.offset, numbers = self._evaluate(scope, self._categories)
         # Held-out rows are built anew only in terms that have a category.
         self._numbers = {f: numbers[f] for block in self._blocks if block.categorical for f in block.numeric}
         self.findings = self._findings(scope)
 
     @cached_property
-    def matrix(self) -> Floats:
-        """Only a matrix that was released is made again."""
+    def with_ones(self) -> Floats:
+        """`matrix` after a column of ones. Only one that was released is made again."""
         return self._evaluate(Scope(self._table), self._categories)[0]
 
+    @property
+    def matrix(self) -> Floats:
+        return self.with_ones[:, 1:]
+
     def release(self) -> None:
-        vars(self).pop("matrix", None)
+        vars(self).pop("with_ones", None)
 
     @cached_property
     def names(self) -> list[str]:
@@ -110,7 +114,8 @@ class Design:
             factor: factor.category(scope).recoded(known.levels, table.index)
             for factor, known in self._categories.items()
         }
-        return self._evaluate(scope, categories)[:2]
+        with_ones, offset, _ = self._evaluate(scope, categories)
+        return with_ones[:, 1:], offset
 
     def held_out(self, split: Split) -> Floats:
         """The split's test rows. A level that its training rows lack becomes their average level."""
@@ -135,8 +140,8 @@ class Design:
     ) -> tuple[Floats, Floats | None, dict[Factor, Floats]]:
         widths = {block.factors: block.width for block in self._blocks}
         check_cells(scope.rows, widths)
-        matrix = np.empty((scope.rows, sum(widths.values())), order="F")
-        offset = None
+        with_ones = np.empty((scope.rows, 1 + sum(widths.values())), order="F")
+        with_ones[:, 0], matrix, offset = 1, with_ones[:, 1:], None
         with np.errstate(all="ignore"):
             shared = {f: f.numbers(scope) for f in self._right.interacting if f not in categories}
             for block in self._blocks:
@@ -148,7 +153,7 @@ class Design:
             for factor in self._right.offsets:
                 offset = factor.numbers(scope)[:, 0] + (0.0 if offset is None else offset)
                 scope.check_finite(offset, factor.node)
-        return matrix, offset, shared
+        return with_ones, offset, shared
 
     def _findings(self, scope: Scope) -> list[Finding]:
         findings = []

@@ -14,8 +14,10 @@ from whichmodel.numerics.least_squares import invert_triangle, triangle
 from whichmodel.numerics.newton import Expansion, Peaks, maximise
 
 _STEP = 1e-3  # For finite differences of gradients.
-# Newton's method stops at a step that moves the linear predictors by less than this.
-_LAST_STEP = 1e-4
+# Newton's method stops at a step that moves the linear predictors by less than this, or by less than the
+# second on a long table, where every step is dear.
+_LAST_STEP, _LAST_LONG_STEP = 1e-4, 1e-3
+LONG_TABLE = 10_000
 
 
 class Coordinates:
@@ -163,7 +165,11 @@ class Density:
 
     def peaks(self, starts: Floats, expand: Callable[[Floats, Ints], Expansion] | None = None) -> Peaks:
         """One for each start, of that density. `expand` gives a variant of it in the same coordinates."""
-        small_step, size = np.full(starts.shape[1], _LAST_STEP), self.coordinates.size
+        long = len(starts) == 1 and len(self.rows.data) >= LONG_TABLE
+        small_step, size = (
+            np.full(starts.shape[1], _LAST_LONG_STEP if long else _LAST_STEP),
+            self.coordinates.size,
+        )
         small_step[:size] *= np.sqrt(self.coordinates.training.count / max(size, 1))
         return maximise(expand or self.expansion, starts, *self.bounds(), small_step)
 

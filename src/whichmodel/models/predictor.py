@@ -8,7 +8,7 @@ import numpy as np
 
 from whichmodel.core.arrays import Floats, Rows
 from whichmodel.models.observations import Observations
-from whichmodel.numerics.blocks import map_blocks
+from whichmodel.numerics.blocks import in_blocks, map_blocks
 from whichmodel.numerics.newton import Expansion
 
 _CACHED_CELLS = 2**17
@@ -36,7 +36,26 @@ class Predictor:
 
     def at(self, coefficients: Floats) -> Floats:
         """Rows along the last axis, in place of the coefficients."""
-        return coefficients if self.constant else coefficients @ self.matrix.T + self.offset
+        if self.constant:
+            return coefficients
+        values = coefficients @ self.matrix.T
+        values += self.offset
+        return values
+
+    def variances(self, spread: Floats) -> Floats:
+        """Of each row, where the coefficients have the covariance `spread @ spread.T`."""
+
+        def of_block(rows: slice) -> Floats:
+            loadings = spread.T @ self.matrix[rows].T
+            return np.einsum("dr,dr->r", loadings, loadings)
+
+        return np.concatenate(in_blocks(of_block, self.matrix.shape))
+
+    def cross_products(self, weights: Floats) -> Floats:
+        blocks = in_blocks(
+            lambda rows: (self.matrix[rows].T * weights[rows]) @ self.matrix[rows], self.matrix.shape
+        )
+        return np.sum(blocks, axis=0)
 
     def rebased(self, shift: Floats, basis: Floats) -> "Predictor":
         """In coordinates u, where the coefficients are `shift + basis @ u`."""
@@ -117,7 +136,7 @@ class Data:
             return Expansion(value, gradient, curvature)
 
         with np.errstate(all="ignore"):
-            first, *rest = map_blocks(of_block, len(self), max(_CACHED_CELLS // count // max(size, 8), 256))
+            first, *rest = in_blocks(of_block, (len(self), count * size))
             return sum(rest, first)
 
 

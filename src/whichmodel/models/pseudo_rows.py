@@ -33,9 +33,9 @@ class _HalfAndHalf(Binomial):
 def with_pseudo_rows(density: Density, starts: Floats) -> tuple[Density, Peaks]:
     """The density with the default prior, and its peak. The leverages start from the first of the `starts`."""
     pseudo_rows, data, size = _pseudo_rows(density), density.rows.data, density.coordinates.size
-    directions = pseudo_rows.location.matrix
+    directions = pseudo_rows.location
     if len(density.prior.default) < size:
-        directions = directions @ density.coordinates.whiten[:, density.prior.default]
+        directions = directions.rebased(np.zeros(size), density.coordinates.whiten[:, density.prior.default])
     for _ in range(_MOST_ROUNDS):
         with np.errstate(all="ignore"):
             information = data.observations.information(*data.at(starts[0]))
@@ -47,10 +47,9 @@ def with_pseudo_rows(density: Density, starts: Floats) -> tuple[Density, Peaks]:
     return whole, peak
 
 
-def _leverages(directions: Floats, information: Floats) -> Floats:
-    weighted = directions.T * np.sqrt(np.clip(np.nan_to_num(information), 1e-100, 1e100))
-    whitened = inverse_roots((weighted @ weighted.T)[None])[0].T @ weighted
-    return np.einsum("dr,dr->r", whitened, whitened)
+def _leverages(directions: Predictor, information: Floats) -> Floats:
+    weights = np.fmin(np.fmax(information, 1e-100), 1e100)
+    return weights * directions.variances(inverse_roots(directions.cross_products(weights)[None])[0])
 
 
 def _pseudo_rows(density: Density) -> Data:

@@ -1,11 +1,12 @@
 """One model on one set of training rows: its maximum likelihood and its posterior, each found when needed."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from whichmodel.core.arrays import Floats
-from whichmodel.models.density import Coordinates, Density, Term
+from whichmodel.models.density import LONG_TABLE, Coordinates, Density, Term
 from whichmodel.models.distributions import Beta, Normal
 from whichmodel.models.maximum import Estimates, climb, least_squares
 from whichmodel.models.posteriors.base import Inference
@@ -43,7 +44,17 @@ class Regression:
             found = climb(self.likelihood, coordinates.nearest(self._whole.estimates.parameters)[None])
             if not found.obstacle:  # A limit does depend on the start, which has seen the test rows.
                 return found
-        return climb(self.likelihood, coordinates.rough_points())
+        return climb(self.likelihood, self._first_guesses())
+
+    def _first_guesses(self) -> Floats:
+        """On a long table, the fit to some of its rows, which saves steps over all of them."""
+        likelihood, count = self.likelihood, self.training.count
+        if count >= 2 * LONG_TABLE:
+            some = replace(likelihood, rows=Term(likelihood.rows.data.take(np.arange(0, count, 8))))
+            found = some.peak(likelihood.coordinates.rough_points())
+            if found.converged[0] and not found.next_steps.any():
+                return found.points
+        return likelihood.coordinates.rough_points()
 
     @cached_property
     def posterior(self) -> Inference:
@@ -58,6 +69,11 @@ class Regression:
         # The likelihood may put an extra at the edge of its range, far from where the prior lets it be.
         others = coordinates.rough_points() if self.prior.extras else peak.points[:0]
         return GeneralPosterior(coordinates, self.prior, np.vstack([peak.points, others]))
+
+    def release(self) -> None:
+        """The estimates are small, and stay."""
+        for holding_rows in ("likelihood", "posterior"):
+            vars(self).pop(holding_rows, None)
 
     def centre(self, rng: np.random.Generator) -> Floats:
         """The parameters whose means are scored: the posterior's under a stated prior, and else the maximum's."""

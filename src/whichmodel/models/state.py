@@ -14,7 +14,7 @@ from whichmodel.models.stated import Stated
 from whichmodel.models.training import Training
 
 # A design with more cells than this is made again when it is needed, and not kept.
-_MOST_KEPT = 2_000_000
+_MOST_KEPT = 500_000
 
 
 @dataclass(eq=False)
@@ -55,4 +55,4 @@ class State:
     def release(self) -> None:
         if self.training.count * len(self.training.columns) > _MOST_KEPT:
             self.training.release()
-            vars(self).pop("regression", None)
+            self.regression.release()

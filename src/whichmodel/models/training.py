@@ -11,7 +11,8 @@ from whichmodel.core.folds import Split
 from whichmodel.formulas.design import Design
 from whichmodel.models.observations import Observations
 from whichmodel.models.predictor import Data, Predictor
-from whichmodel.numerics.least_squares import independent, invert_triangle, triangle
+from whichmodel.numerics.blocks import in_blocks
+from whichmodel.numerics.least_squares import independent, invert_triangle, root_by_blocks, triangle
 
 # A column that varies by less than the first share of its size, such as a timestamp, is counted from its
 # first value. Under the second, what varies is rounding.
@@ -37,15 +38,15 @@ class AllRows:
 
     @cached_property
     def data(self) -> Data:
-        return self.data_from(self.design.matrix, self.design.offset, self.observations)
+        return self._data(self.design.with_ones, self.design.offset, self.observations)
 
     def data_from(self, x: Floats, offset: Floats | None, observations: Observations) -> Data:
-        matrix = np.empty((len(x), len(self.origin)), order="F")
-        matrix[:, 0] = 1
-        np.subtract(x, self.origin[1:], out=matrix[:, 1:])
-        return Data.of(
-            Predictor(matrix, np.broadcast_to(0.0, len(x)) if offset is None else offset), observations
-        )
+        return self._data(np.column_stack([np.ones(len(x)), x]), offset, observations)
+
+    def _data(self, with_ones: Floats, offset: Floats | None, observations: Observations) -> Data:
+        matrix = with_ones - self.origin if self.origin.any() else with_ones
+        offset = np.broadcast_to(0.0, len(matrix)) if offset is None else offset
+        return Data.of(Predictor(matrix, offset), observations)
 
     def test_rows(self, split: Split) -> Data:
         offset = self.design.offset
@@ -81,20 +82,26 @@ class Training:
         for holder in (self, self.all_rows):
             vars(holder).pop("data", None)
 
-    def response(self) -> Floats:
-        return self.data.observations.linearised() - self.data.location.offset
-
     def weighted(self, weights: Floats) -> "Training":
         """The same rows, with a root in which they count so much each."""
-        return Training(self.all_rows, self._split, triangle(self._stacked() * np.sqrt(weights)[:, None]))
+        root = root_by_blocks(lambda rows: self._stacked(rows) * np.sqrt(weights[rows, None]), self._shape)
+        return Training(self.all_rows, self._split, root)
 
-    def _stacked(self) -> Floats:
-        stacked = np.empty((self.count, len(self.all_rows.origin) + 1), order="F")
-        stacked[:, :-1], stacked[:, -1] = self.data.location.matrix, self.response()
+    @property
+    def _shape(self) -> tuple[int, int]:
+        return self.count, len(self.all_rows.origin) + 1
+
+    def _stacked(self, rows: slice) -> Floats:
+        data = self.data.take(rows)
+        stacked = np.empty((len(data), self._shape[1]), order="F")
+        stacked[:, :-1], stacked[:, -1] = (
+            data.location.matrix,
+            data.observations.linearised() - data.location.offset,
+        )
         return stacked
 
     def _root(self) -> Floats:
-        root = triangle(self._stacked())
+        root = root_by_blocks(self._stacked, self._shape)
         sizes = np.abs(root).max(0)
         if self._split is None and not (sane := (sizes == 0) | ((sizes > 1e-100) & (sizes < 1e100))).all():
             name = ["The intercept", *self.design.names, "The response"][np.argmin(sane)]
@@ -120,11 +127,12 @@ class Training:
         """Rows × directions that span the columns, and then the residuals' direction if that is asked for."""
         kept, upper = self.estimable
         inverse = invert_triangle(upper if with_response else upper[:-1, :-1])
-        coefficients = np.zeros((self.root.shape[1] - 1, len(inverse)))
-        coefficients[kept] = inverse[: len(kept)]
-        directions = self.data.location.matrix @ coefficients
-        if with_response:
-            directions[:, -1] += self.response() * inverse[-1, -1]
+        coefficients = np.zeros((self.root.shape[1], len(inverse)))
+        coefficients[np.append(kept, -1)[: len(inverse)]] = inverse
+        directions = np.empty((self.count, len(inverse)))
+        in_blocks(
+            lambda rows: np.matmul(self._stacked(rows), coefficients, out=directions[rows]), self._shape
+        )
         return directions
 
     @cached_property

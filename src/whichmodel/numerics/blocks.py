@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 # Each thread holds a block, so this also bounds the memory.
 MOST_THREADS = 16
+_CACHED_CELLS = 2**16
+_WIDE = 200  # From this many columns, BLAS gains by threads of its own.
 
 # One call at a time has the cores. Any other, nested or from another thread, works through its blocks itself.
 _cores = Lock()
@@ -25,21 +27,37 @@ _abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
 bytes(2**24)
 
 
-def map_blocks(work: Callable[[slice], T], count: int, size: int) -> list[T]:
+def map_blocks(
+    work: Callable[[slice], T], count: int, size: int, most_threads: int = MOST_THREADS
+) -> list[T]:
     """`work` on each consecutive slice of `size` out of `count`, in order. The earliest error is raised.
 
     >>> map_blocks(lambda rows: "abcde"[rows], 5, 2)
     ['ab', 'cd', 'e']
     """
-    blocks = [slice(start, min(start + size, count)) for start in range(0, count, size)]
+    blocks = _slices(count, size)
     if len(blocks) < 2 or not _cores.acquire(blocking=False):
         return _in_turn(work, blocks)
     try:
         with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
-            threads = min(usable_cores(), len(blocks))
+            threads = min(usable_cores(), len(blocks), most_threads)
             return _in_threads(work, blocks, threads) if threads > 1 else _in_turn(work, blocks)
     finally:
         _cores.release()
+
+
+def in_blocks(work: Callable[[slice], T], shape: tuple[int, int]) -> list[T]:
+    """`work` on the rows of a matrix, in blocks that fit the cache.
+
+    It stays on one thread. Many short NumPy calls would spend longer passing Python's lock than they save.
+    """
+    rows, columns = shape
+    size = max(_CACHED_CELLS // max(columns, 4), min(8 * columns, 4096))
+    return (
+        map_blocks(work, rows, size, most_threads=1)
+        if columns < _WIDE
+        else _in_turn(work, _slices(rows, size))
+    )
 
 
 def usable_cores() -> int:
@@ -47,6 +65,10 @@ def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     asked = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, min(cores, int(asked) if asked.isdecimal() else cores, MOST_THREADS))
+
+
+def _slices(count: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 def _in_turn(work: Callable[[slice], T], blocks: list[slice]) -> list[T]:

@@ -4,33 +4,38 @@ A root of a matrix is any matrix with the same cross products. Least squares nee
 triangular root is as small as the matrix is narrow.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import lapack
 
 from whichmodel.core.arrays import Bools, Floats, Ints
-from whichmodel.numerics.blocks import map_blocks
+from whichmodel.numerics.blocks import in_blocks
 
 # A column whose new part is this small a share of it differs from the earlier ones by rounding alone.
 REDUNDANT = 1e-13
 # Subtracting cross products multiplies rounding errors by up to this.
 _WORST_CONDITION = 1e6
-_CACHED_CELLS = 2**16
+_WIDEST_BY_BLOCKS = 100
 
 
 def triangle(matrix: Floats) -> Floats:
     """The upper triangular root with a non-negative diagonal."""
     if not matrix.size:
         return matrix[:0]
-    rows, columns = matrix.shape
-    if rows > 2 * (block := _CACHED_CELLS // columns) > 16 * columns:
-        # The roots of blocks that fit the cache, stacked, are a root too.
-        return triangle(np.vstack(map_blocks(lambda some: triangle(matrix[some]), rows, block)))
+    columns = matrix.shape[1]
     top = lapack.dgeqrf(matrix, lwork=64 * columns)[0][:columns]
     root = np.where(_on_or_above_diagonal(*top.shape), top, 0.0)
     return root * np.copysign(1, root.diagonal())[:, None]
+
+
+def root_by_blocks(block: Callable[[slice], Floats], shape: tuple[int, int]) -> Floats:
+    """Of a matrix that is never held whole. The roots of its blocks of rows, stacked, are a root too."""
+    if shape[1] > _WIDEST_BY_BLOCKS:
+        return triangle(block(slice(None)))
+    first, *rest = in_blocks(lambda rows: triangle(block(rows)), shape)
+    return triangle(np.vstack([first, *rest])) if rest else first
 
 
 @lru_cache(maxsize=64)

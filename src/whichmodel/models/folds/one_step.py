@@ -11,27 +11,42 @@ import numpy as np
 from whichmodel.core.arrays import Floats
 from whichmodel.core.folds import Split
 from whichmodel.core.predictive import Predictive
+from whichmodel.models.density import LONG_TABLE
 from whichmodel.models.posteriors.general import SWAYING, GeneralPosterior
 from whichmodel.models.posteriors.laplace import Laplace
 from whichmodel.models.predictor import Data
 from whichmodel.models.regression import Regression
 from whichmodel.models.training import Training
-from whichmodel.numerics.newton import Peaks
+from whichmodel.numerics.newton import Expansion, Peaks
 
-_FEWEST_ROWS = 10_000
 # The most that a step may move a left-out row's linear predictors, and the most curvature that may go.
 _LONGEST_STEP, _LARGEST_SHARE = 0.1, 0.7
 
 
 @dataclass(frozen=True, eq=False)
+class _LeftOut:
+    """Some `rows` of the `whole`, and their log-likelihood around a `point`."""
+
+    whole: Data
+    rows: Data
+    point: Floats
+    expansion: Expansion
+
+    def is_near(self, data: Data, peak: Peaks) -> bool:
+        """Whether it will do for this peak too, as it does for the posterior's beside the likelihood's."""
+        return data is self.whole and (move := peak.points[0] - self.point) @ peak.curvatures[0] @ move < 0.1
+
+
+@dataclass(eq=False)
 class OneStepFold(Predictive):
     whole: Regression
     split: Split
     refitted: Predictive
+    _lost: _LeftOut | None = None
 
     @staticmethod
     def suits(training: Training) -> bool:
-        return training.count >= _FEWEST_ROWS and not training.family.gaussian
+        return training.count >= LONG_TABLE and not training.family.gaussian
 
     def mean(self) -> Floats:
         whole, found = self.whole, None
@@ -57,16 +72,21 @@ class OneStepFold(Predictive):
 
     def _step(self, data: Data, peak: Peaks) -> tuple[Data, Floats, Floats] | None:
         """The test rows, and the fold's peak and spread."""
-        gone, (whole_spread,) = data.take(self.split.left_out), peak.spreads
-        lost = gone.expansion(peak.points)
+        (start,), (whole_spread,) = peak.points, peak.spreads
+        if self._lost is None or not self._lost.is_near(data, peak):
+            gone = data.take(self.split.left_out)
+            self._lost = _LeftOut(data, gone, start, gone.expansion(peak.points))
+        gone, lost = self._lost.rows, self._lost.expansion
         if not (peak.converged[0] and lost.finite[0]):
             return None
         shares, axes = np.linalg.eigh(whole_spread.T @ lost.curvature[0] @ whole_spread)
         if shares.max(initial=0) > _LARGEST_SHARE:
             return None
         spread = whole_spread @ axes / np.sqrt(1 - shares)
-        point = peak.points[0] - spread @ (spread.T @ lost.gradient[0])
-        before = gone.at(peak.points[0])
+        point = start - spread @ (
+            spread.T @ (lost.gradient[0] - lost.curvature[0] @ (start - self._lost.point))
+        )
+        before = gone.at(start)
         moves = [np.abs(new - old) for new, old in zip(gone.at(point), before, strict=True)]
         if data.observations.family.link.domain == "real":  # Its scale is that of the errors.
             moves[0] *= np.sqrt(gone.observations.information(*before))

@@ -20,14 +20,21 @@ _SAMPLED_ROWS = 200
 # Two sds from its mode a normal log density has fallen by 2. The posterior's must have fallen by between these.
 _LEAST_FALL, _MOST_FALL = 0.5, 20.0
 _PROBED_ROWS = 5
-# Over a linear predictor with less variance than this, no link bends.
-_SURE = 0.01
+_SURE = 0.05
 
 
 class Diagnosis:
     def __init__(self, density: Density, peak: Peaks) -> None:
         self._density, self._data, self._peak = density, density.rows.data, peak
         self._mode, self._spread = peak.points[0], peak.spreads[0]
+        self._location_spread, self._extras_spread = np.split(self._spread, [density.prior.size])
+
+    @cached_property
+    def is_sure(self) -> bool:
+        """Whether the rows are so many that no link bends within the posterior, which is then not skewed."""
+        on_own_scale = self._data.observations.family.link.domain == "real"
+        variances = self._variances * self._information if on_own_scale else self._variances
+        return max(variances.max(), (self._extras_spread**2).sum()) * len(self._mode) < _SURE
 
     @cached_property
     def refits_hold(self) -> bool:
@@ -36,17 +43,16 @@ class Diagnosis:
         if family.extras and len(self._data) < _ROWS_PER_PARAMETER[family.log_concave] * size:
             return False
         normal_priors = all(isinstance(part, Normal) for part, _ in self._density.prior.parts)
-        return normal_priors and not self._is_crowded()
+        return normal_priors and (self.is_sure or not self._is_crowded())
 
     @cached_property
     def is_near_normal(self) -> bool:
         """Along each extra, and along the linear predictors that the data say least about."""
-        loadings, variances = self._loadings()
-        extras = self._spread[self._density.prior.size :]
-        if not len(extras) and variances.max() < _SURE:
+        if self.is_sure:
             return True
-        loosest = np.argsort(-variances)[:_PROBED_ROWS]
-        probes = np.vstack([loadings.T[loosest[variances[loosest] > 0]], extras])
+        loosest = np.argsort(-self._variances)[:_PROBED_ROWS]
+        loadings = self._data.location.matrix[loosest[self._variances[loosest] > 0]] @ self._location_spread
+        probes = np.vstack([loadings, self._extras_spread])
         steps = 2 * probes / np.linalg.norm(probes, axis=1, keepdims=True) @ self._spread.T
         falls = self._peak.values - self._density(self._mode + np.vstack([steps, -steps]))
         return bool(((falls > _LEAST_FALL) & (falls < _MOST_FALL)).all())
@@ -57,9 +63,7 @@ class Diagnosis:
         Less of that remains where a row's information is high, as for a large count, and where the rows that
         inform it share its linear predictor, as in a cell: a refit integrates along that exactly.
         """
-        loadings, variances = self._loadings()
-        with np.errstate(all="ignore"):
-            information = self._data.observations.information(*self._data.at(self._mode))
+        information, variances = self._information, self._variances
         errors = (information * variances) ** 2 / 2
         if not self._data.observations.family.extras:
             errors /= np.maximum(information, 1)
@@ -70,13 +74,18 @@ class Diagnosis:
         rows = np.searchsorted(
             errors.cumsum(), errors.sum() * (np.arange(_SAMPLED_ROWS) + 0.5) / _SAMPLED_ROWS
         )
-        squared = (loadings[:, rows].T @ loadings) ** 2
+        matrix, spread = self._data.location.matrix, self._location_spread
+        squared = (matrix[rows] @ spread @ spread.T @ matrix.T) ** 2
         alike = (
             squared**2 @ (information / (variances + 1e-300)) / (variances[rows] * (squared @ information))
         )
         return not errors.sum() * (1 - alike.mean()) <= tolerance
 
-    def _loadings(self) -> tuple[Floats, Floats]:
-        """Independent normal noises × rows of each row's linear predictor, and its variance."""
-        loadings = self._spread[: self._density.prior.size].T @ self._data.location.matrix.T
-        return loadings, np.einsum("dr,dr->r", loadings, loadings)
+    @cached_property
+    def _variances(self) -> Floats:
+        return self._data.location.variances(self._location_spread)
+
+    @cached_property
+    def _information(self) -> Floats:
+        with np.errstate(all="ignore"):
+            return self._data.observations.information(*self._data.at(self._mode))

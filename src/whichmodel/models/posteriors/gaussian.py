@@ -16,9 +16,7 @@ from whichmodel.models.posteriors.sigma import SigmaPosterior
 from whichmodel.models.posteriors.spectrum import Spectrum
 from whichmodel.models.predictor import Data
 from whichmodel.models.training import Training
-from whichmodel.numerics.blocks import map_blocks
-
-_CACHED_CELLS = 2**16
+from whichmodel.numerics.blocks import in_blocks
 
 
 class GaussianPosterior(Inference):
@@ -121,16 +119,15 @@ class GaussianLoo(BuiltInLoo):
 
     def scores(self) -> LooScores:
         posterior, count = self._posterior, self._posterior.training.count
+        elpd, lppd, penalty = (np.empty(count) for _ in range(3))
 
-        def of_block(rows: slice) -> Floats:
+        def fill(rows: slice) -> None:
             left_out = posterior.left_out(rows)
-            return np.array(
-                [posterior.loo_of(left_out, np.arange(rows.start, rows.stop)), *left_out.in_sample()]
-            )
+            elpd[rows] = posterior.loo_of(left_out, np.arange(rows.start, rows.stop))
+            lppd[rows], penalty[rows] = left_out.in_sample()
 
-        cells = max(3 * len(posterior.sigma.rule.nodes), posterior.prior.size)
-        elpd, lppd, penalty = np.hstack(map_blocks(of_block, count, max(_CACHED_CELLS // cells, 256)))
-        return LooScores(elpd.copy(), lppd, penalty, np.zeros(count, bool))
+        in_blocks(fill, (count, max(3 * len(posterior.sigma.rule.nodes), posterior.prior.size)))
+        return LooScores(elpd, lppd, penalty, np.zeros(count, bool))
 
     def predictive(self, rows: Ints) -> LeftOutGaussianRows:
         return self._posterior.left_out(rows)

@@ -11,10 +11,9 @@ from whichmodel.core.predictive import Predictive
 from whichmodel.models.observations import Observations
 from whichmodel.models.posteriors.direct import waic_penalty
 from whichmodel.models.posteriors.sigma import SigmaPosterior
-from whichmodel.numerics.blocks import map_blocks
+from whichmodel.numerics.blocks import in_blocks, map_blocks
 from whichmodel.numerics.quadrature import log_sum, normal_nodes
 
-_CACHED_CELLS = 2**15
 _ONLY_FIT = np.zeros(1, np.intp)
 
 
@@ -63,7 +62,7 @@ class GaussianRows:
             shares = self.sigma.take(some.own_fits).grid(len(some.base), lambda at: log_factor(some, at))[1]
             return log_sum(shares) - rule.log_integral[some.own_fits]
 
-        means = np.concatenate(map_blocks(on_shared_nodes, len(self.base), _CACHED_CELLS // len(rule.nodes)))
+        means = np.concatenate(in_blocks(on_shared_nodes, (len(self.base), len(rule.nodes))))
         if len(far := np.flatnonzero(np.isnan(means))):  # These pull sigma far from its peak.
             means[far] = np.concatenate(map_blocks(on_own_nodes, len(far), max(1, 1024 // max(groups, 4))))
         return means

@@ -17,7 +17,7 @@ from whichmodel.models.posteriors.sampling import by_proposals, require_spread, 
 from whichmodel.models.predictor import Data
 from whichmodel.models.prior import Prior
 from whichmodel.models.pseudo_rows import with_pseudo_rows
-from whichmodel.numerics.blocks import map_blocks
+from whichmodel.numerics.blocks import in_blocks, map_blocks
 from whichmodel.numerics.quadrature import log_sum
 
 # A row's sway is the variance of its log score. Over the first it is refitted, and over the second whatever
@@ -26,7 +26,6 @@ SWAYING, DOMINATING = 0.05, 1.0
 _REFIT_BUDGET = 1e9  # Rows × parameters², over the refits of one fit.
 _NUDGE = 0.25
 _FOLD_DRAWS, _FEWEST_EFFECTIVE = 2000, 100
-_CACHED_ROWS = 8192
 
 
 class GeneralPosterior(Inference):
@@ -44,7 +43,9 @@ class GeneralPosterior(Inference):
 
     @cached_property
     def laplace(self) -> Laplace:
-        return Laplace.of(self.density.smoothed(), self.mode, self.peak.spreads[0])
+        if self.diagnosis.is_sure:
+            return Laplace(self.mode, self.peak.spreads[0])
+        return Laplace.skewed(self.density.smoothed(), self.mode, self.peak.spreads[0])
 
     def sample(self, draws: int, rng: np.random.Generator) -> Sample:
         return sample_from(self.density, self.peak, draws, rng)
@@ -112,7 +113,7 @@ class CavityLoo(BuiltInLoo):
                 return np.array([*laplace.cavities(some, fitted).integrated(), fitted.log_density(), penalty])
             return np.vstack([laplace.cavities(some, fitted).integrated(), fitted.integrated()])
 
-        elpd, sway, lppd, penalty = np.hstack(map_blocks(of_block, len(data), _CACHED_ROWS))
+        elpd, sway, lppd, penalty = np.hstack(in_blocks(of_block, data.location.matrix.shape))
         rows = posterior.worth_refitting(sway, SWAYING)
         elpd[rows] = -posterior.log_evidence_ratios(data, rows, Change(removed=1))[0]
         if data.observations.rounded:
@@ -146,4 +147,4 @@ class CavityLoo(BuiltInLoo):
     def parameters(self, count: int, rng: np.random.Generator) -> Floats:
         laplace = self._posterior.laplace
         noise = laplace.spread @ rng.standard_normal((len(laplace.mode), count))
-        return self._posterior.coordinates.parameters(laplace.mode + laplace.shift + noise.T)
+        return self._posterior.coordinates.parameters(laplace.mean + noise.T)

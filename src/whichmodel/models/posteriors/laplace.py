@@ -1,6 +1,7 @@
 """A posterior as a normal distribution around its mode, and what that says of each row."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,12 +11,11 @@ from whichmodel.core.predictive import Predictive
 from whichmodel.models.density import Density
 from whichmodel.models.observations import Observations
 from whichmodel.models.predictor import Data
-from whichmodel.numerics.blocks import map_blocks
+from whichmodel.numerics.blocks import in_blocks
 from whichmodel.numerics.quadrature import log_sum, normal_grid
 from whichmodel.numerics.row_matrices import cholesky, product, solve_lower, transposed
 
 _STEP = 0.1  # In posterior sds, for third derivatives.
-_CACHED_CELLS = 2**15
 # Three nodes are right to 1e-6 for a row whose log score has less variance than this.
 _SLIGHT = 0.02
 
@@ -58,46 +58,55 @@ class NormalRows(Predictive):
             return np.array([log_sum(log_weights + scores), weights @ (scores - weights @ scores) ** 2])
 
         with np.errstate(all="ignore"):
-            return np.hstack(
-                map_blocks(of_block, len(self.observations), _CACHED_CELLS // count ** len(self.root))
-            )
+            return np.hstack(in_blocks(of_block, (len(self.observations), count ** len(self.root))))
 
 
 @dataclass(frozen=True, eq=False)
 class Laplace:
-    """`spread @ spread.T` is the covariance. Skewness puts the mean at `mode + shift`."""
+    """`spread @ spread.T` is the covariance. Skewness puts the mean at `mode + shift`.
+
+    A `shift` of None means that the skewness is negligible.
+    """
 
     mode: Floats
     spread: Floats
-    shift: Floats
+    shift: Floats | None = None
+
+    @property
+    def mean(self) -> Floats:
+        return self.mode if self.shift is None else self.mode + self.shift
 
     @classmethod
-    def of(cls, density: Density, mode: Floats, spread: Floats) -> "Laplace":
+    def skewed(cls, density: Density, mode: Floats, spread: Floats) -> "Laplace":
         """The shift is one Newton step on the gradient's posterior mean (van Niekerk and Rue 2024)."""
+
+        def excess(data: Data, rows: slice) -> Floats:
+            some = data.take(rows)
+            return _excess_gradient(some.observations, _stacked(some, mode), _roots(some, spread))
+
         steps = _STEP * spread.T
         around = density.prior_gradient(mode + steps) + density.prior_gradient(mode - steps)
         pull = (around / 2 - density.prior_gradient(mode)).sum(0) / _STEP**2
         for term in density.terms:
-            data = term.data
-            excess = _excess_gradient(data.observations, _stacked(data, mode), _roots(data, spread))
-            pull += term.gathered(excess, len(mode))
+            blocks = in_blocks(partial(excess, term.data), term.data.location.matrix.shape)
+            pull += term.gathered(np.hstack(blocks), len(mode))
         return cls(mode, spread, spread @ (spread.T @ pull))
 
     def rows(self, data: Data) -> NormalRows:
-        return NormalRows(
-            data.observations, _stacked(data, self.mode + self.shift), _roots(data, self.spread)
-        )
+        return NormalRows(data.observations, _stacked(data, self.mean), _roots(data, self.spread))
 
     def cavities(self, data: Data, fitted: NormalRows) -> NormalRows:
         """Training rows as `fitted`, with their own part taken out again. NaN where nothing is left."""
         observations, mean, root = data.observations, fitted.mean_predictors, fitted.root
-        at_mode, curvature = _stacked(data, self.mode), np.empty_like(root)
+        at_mode, curvature = mean if self.shift is None else _stacked(data, self.mode), np.empty_like(root)
         with np.errstate(all="ignore"):
             for (i, j), by_row in observations.curvature(*at_mode).items():
                 curvature[i, j] = curvature[j, i] = by_row
             own_share = product(transposed(root), product(curvature, root))
             wider = solve_lower(cholesky(np.eye(len(root))[..., None] - own_share), transposed(root))
-            slope = observations.gradient(*mean) + _excess_gradient(observations, at_mode, root)
+            slope = np.array(observations.gradient(*mean))
+            if self.shift is not None:
+                slope += _excess_gradient(observations, at_mode, root)
             pull = np.einsum("kir,kr->ir", wider, np.einsum("kjr,jr->kr", wider, slope))
         return NormalRows(observations, mean - pull, transposed(wider))
 

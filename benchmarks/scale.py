@@ -21,7 +21,9 @@ def simulated(family, rows):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(rows, 14))).add_prefix("x")
     eta = 0.3 * table.iloc[:, :10].sum(axis=1)
-    return table.assign(y=eta + rng.normal(size=rows) if family == "normal" else eta > rng.logistic(size=rows))
+    return table.assign(
+        y=eta + rng.normal(size=rows) if family == "normal" else eta > rng.logistic(size=rows)
+    )
 
 
 def ours(table, candidates):
@@ -38,14 +40,23 @@ def theirs(table, candidates):
     from sklearn.linear_model import LinearRegression, LogisticRegression
     from sklearn.model_selection import KFold, cross_val_predict
 
-    binary, y, folds = table["y"].dtype == bool, table["y"].to_numpy(float), KFold(10, shuffle=True, random_state=0)
+    binary, y, folds = (
+        table["y"].dtype == bool,
+        table["y"].to_numpy(float),
+        KFold(10, shuffle=True, random_state=0),
+    )
     answers = []
     for x in (table[columns].to_numpy() for columns in candidates):
         if binary:
             fit = sm.Logit(y, sm.add_constant(x)).fit(disp=0)
-            predicted = cross_val_predict(LogisticRegression(C=np.inf), x, y, cv=folds, method="predict_proba")[:, 1]
+            predicted = cross_val_predict(
+                LogisticRegression(C=np.inf), x, y, cv=folds, method="predict_proba"
+            )[:, 1]
         else:
-            fit, predicted = sm.OLS(y, sm.add_constant(x)).fit(), cross_val_predict(LinearRegression(), x, y, cv=folds)
+            fit, predicted = (
+                sm.OLS(y, sm.add_constant(x)).fit(),
+                cross_val_predict(LinearRegression(), x, y, cv=folds),
+            )
         answers.append([fit.llf, np.mean((y - predicted) ** 2)])
     return np.array(answers)
 
@@ -65,7 +76,9 @@ def run():
         table = simulated(family, rows)
         for name, candidates in CANDIDATES.items():
             seconds, peers = race(table, candidates)
-            yield faster(f"{family.title()}, {rows:,} rows, {name}", seconds, "statsmodels and scikit-learn", peers, 2)
+            yield faster(
+                f"{family.title()}, {rows:,} rows, {name}", seconds, "statsmodels and scikit-learn", peers, 2
+            )
         widest, tables = CANDIDATES["ten each"], [simulated(family, count) for count in (100_000, 1_000_000)]
         tenth, whole = (best_of(lambda table=table: ours(table, widest), 3)[0] for table in tables)  # noqa: B023
         yield within(f"{family.title()}, 1,000,000 rows, ten each", whole, "100,000 rows", tenth, 11)

@@ -5,6 +5,8 @@ import sys
 import numpy as np
 import pytest
 from numerics import r_loo
+from scipy import stats
+from simulated import finding, regression
 
 import whichmodel as wm
 
@@ -61,3 +63,26 @@ def test_one_row_has_no_standard_error():
 def test_loo_needs_no_table_library():
     script = "import sys, whichmodel as wm; wm.loo([[0.0]] * 25); print('pandas' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+@pytest.mark.parametrize("chains", [(1000,), (4, 250)])
+def test_the_monte_carlo_error_is_the_spread_between_runs(chains):
+    rng = np.random.default_rng(0)
+    y = np.append(rng.poisson(4, 39), 14)
+    runs = [wm.loo(stats.poisson.logpmf(y, rng.gamma(y.sum() + 1, 1 / 40, (*chains, 1)))) for _ in range(200)]
+    assert np.nanmean([run.mcse for run in runs]) == pytest.approx(
+        np.std([run.elpd for run in runs]), rel=0.15
+    )
+
+
+@pytest.mark.parametrize(("family", "prior"), [("poisson", "normal(0, 2)"), ("poisson", "laplace(0, 2)")])
+def test_a_fit_gets_the_scores_and_findings_that_a_comparison_gives_it(family, prior):
+    table = regression(family, 40)
+    table.loc[3, "y"] = 60
+    model = wm.Model("y ~ x", family, {"coef": prior}, draws=1000)
+    result, loo, waic = wm.compare(model, table), wm.loo(model.fit(table)), wm.waic(model.fit(table))
+    assert [loo.elpd, loo.mcse, waic.elpd] == pytest.approx(
+        result.table.iloc[0][["elpd_loo", "mcse_loo", "elpd_waic"]].tolist()
+    )
+    assert finding(result, "mended").message in [found.message for found in loo.findings]
+    assert ("no need of draws" in repr(loo)) == prior.startswith("normal")

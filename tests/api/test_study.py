@@ -223,3 +223,38 @@ def test_samples_with_an_unreliable_score_are_counted(monkeypatch):
     wild = sum(table["y"][0] > 0 for table in simulate.tables)
     (finding,) = result.findings
     assert 0 < wild < 8 and (finding.code, finding.numbers) == ("unreliable_scores", {"samples": wild})
+
+
+def subjects(n, rng):
+    """The trait is each subject's own, so a curve through it recalls known subjects and predicts no new one."""
+    subject = np.arange(n) % 10
+    trait, effect = rng.normal(size=(2, 10))
+    return {"subject": subject, "trait": trait[subject], "y": effect[subject] + rng.normal(0, 0.3, n)}
+
+
+def wandering(n, rng):
+    return {"t": np.arange(n), "y": np.sin(np.arange(n) / 5 + rng.uniform(0, 6)) + rng.normal(0, 0.3, n)}
+
+
+@pytest.mark.parametrize(
+    ("simulate", "curve", "unit"),
+    [(subjects, "trait", {"group": "subject"}), (wandering, "t", {"time": "t"})],
+)
+def test_groups_and_time_change_what_the_folds_choose_and_what_counts_as_best(simulate, curve, unit):
+    models, options = {"flat": "y ~ 1", "curve": f"y ~ poly({curve}, 7)"}, {"sizes": 60, "replicates": 12}
+    by_row, apart = (
+        wm.study(models, simulate, criteria=["cv", "aic", "verdict"], **options, **u) for u in ({}, unit)
+    )
+    assert (by_row.choices == "curve").all(axis=None)
+    assert (apart.choices[["cv", "verdict"]] == "flat").mean().min() > 0.8
+    assert set(apart.outcomes["target"]) == {"flat"}
+    regret = apart.regret.set_index("criterion")["regret"]
+    assert regret["aic"] > 5 * regret["cv"] and f"of {next(iter(unit.values()))}" in str(apart)
+
+
+def test_a_fitted_truth_keeps_its_group_column():
+    table = pd.DataFrame(subjects(60, np.random.default_rng(0)))
+    result = wm.study(
+        ["y ~ 1", "y ~ trait"], "y ~ trait", data=table, group="subject", replicates=4, criteria="cv"
+    )
+    assert result.failed == {60: 0}

@@ -81,6 +81,11 @@ def cluster():
 @pytest.mark.slow
 def test_a_cluster_gives_the_serial_results(cluster):
     assert_same(results(scheduler=cluster.scheduler_address), results(jobs=1))
+    models, table = ["y ~ x", wm.Model("y ~ x + z", "student")], regression()
+    there, here = (
+        wm.compare(models, table, basis="waic", scheduler=at) for at in (cluster.scheduler_address, None)
+    )
+    assert_same([there.table], [here.table])
 
 
 @pytest.mark.slow

@@ -5,7 +5,9 @@ import pytest
 from scipy import integrate, stats
 
 from whichmodel.models.distributions import OfLog, parse_distribution
-from whichmodel.models.families import FAMILIES
+from whichmodel.models.families import FAMILIES, family_named
+from whichmodel.models.links import LINKS
+from whichmodel.models.observations import Observations
 
 EXTRAS = {"sigma": 0.7, "nu": 4.0, "shape": 2.5, "phi": 1.8}
 
@@ -69,6 +71,21 @@ def test_simulation_matches_the_cdf(family, eta):
     y = family.simulate(rng, eta, *rest(family))
     low, high = (family.cdf(at, eta, *rest(family)) for at in (y - family.discrete, y))
     assert stats.kstest(low + rng.random(len(y)) * (high - low), "uniform").pvalue > 1e-3
+
+
+@pytest.mark.parametrize("link", LINKS.values(), ids=list(LINKS))
+def test_a_link_inverts_and_its_likelihood_has_the_stated_derivatives(link):
+    eta, step = np.linspace(-5, 5, 21), 1e-4
+    np.testing.assert_allclose(link.forward(link.inverse(eta)), eta, atol=1e-8)
+    name = next(name for name, family in FAMILIES.items() if family.link.domain == link.domain)
+    family, y = family_named(f"{name}({link.name})"), np.ones(21)
+    rows, extras = Observations(family, y, y), [np.zeros(1)] * len(family.extras)
+    np.testing.assert_allclose(rows.mean(eta, *extras), link.inverse(eta))
+    before, here, after = (rows.log_likelihood(eta + by, *extras) for by in (-step, 0, step))
+    np.testing.assert_allclose(rows.gradient(eta, *extras)[0], (after - before) / (2 * step), atol=1e-5)
+    np.testing.assert_allclose(
+        rows.curvature(eta, *extras)[0, 0], (2 * here - before - after) / step**2, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(

@@ -101,8 +101,9 @@ class Refits(ABC):
 class PosteriorDraws(ABC):
     """Only the log-likelihood is required. Draws are numbered as in it."""
 
-    # What completes "LOO was", where `leave_out` has a shortcut.
+    # What completes "LOO was", where `leave_out` has a shortcut, and whether to use it before PSIS has failed.
     leave_out_method: str = ""
+    prefers_shortcut: bool = False
 
     @abstractmethod
     def log_likelihood(self) -> LogLikelihood: ...

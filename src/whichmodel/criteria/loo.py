@@ -150,9 +150,10 @@ def _rescored(source: LogLikelihood, rows: PointwiseLoo) -> PointwiseLoo:
 def _mend(draws: PosteriorDraws, rows: PointwiseLoo, threshold: float) -> tuple[Floats, Floats, float]:
     """The scores from a shortcut of the fit's own and from moving the draws, NaN elsewhere, and their error."""
     k, (exact, moved) = rows.pareto_k, np.full((2, len(rows.elpd)), np.nan)
-    if len(doubtful := np.flatnonzero((k > threshold) | (rows.variance > LARGE_VARIANCE / 2))):
-        exact[doubtful] = draws.leave_out(doubtful)
     suspect = (k > threshold) | ((k > threshold - _K_SLACK) & (rows.variance > LARGE_VARIANCE))
+    weighty = draws.prefers_shortcut & (rows.variance > LARGE_VARIANCE / 2)
+    if len(doubtful := np.flatnonzero(suspect | weighty)):
+        exact[doubtful] = draws.leave_out(doubtful)
     pending = np.flatnonzero(suspect & np.isnan(exact))
     if not (len(pending) and (mender := mender_for(draws))):
         return exact, moved, 0.0

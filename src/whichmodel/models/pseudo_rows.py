@@ -18,7 +18,7 @@ from whichmodel.models.predictor import Data, Predictor
 from whichmodel.numerics.newton import Peaks, inverse_roots
 
 _MOST_ROUNDS = 30
-# The leverages are settled once a round moves no linear predictor by this much.
+# The leverages are settled once a round moves the linear predictors that have them by less than this.
 _SETTLED = 0.02
 
 
@@ -39,10 +39,11 @@ def with_pseudo_rows(density: Density, starts: Floats) -> tuple[Density, Peaks]:
     for _ in range(_MOST_ROUNDS):
         with np.errstate(all="ignore"):
             information = data.observations.information(*data.at(starts[0]))
-        whole = replace(density, others=[Term(pseudo_rows, _leverages(directions, information))])
+        leverages = _leverages(directions, information)
+        whole = replace(density, others=[Term(pseudo_rows, leverages)])
         peak = whole.smoothed().peak(starts)
         moved, starts = data.location.matrix @ (peak.points[0] - starts[0])[:size], peak.points
-        if np.abs(moved).max() < _SETTLED:
+        if leverages @ moved**2 < _SETTLED**2:
             break
     return whole, peak
 

@@ -60,7 +60,8 @@ class Regression:
     def posterior(self) -> Inference:
         if exact := conjugate_posterior(self.training, self.prior):
             return exact
-        if self.stated.coefficients:
+        # The likelihood alone may have a spike, where it is not log-concave.
+        if self.stated.coefficients or not self.training.family.log_concave:
             coordinates = Coordinates(self.training, self.prior)
             return GeneralPosterior(coordinates, self.prior, coordinates.rough_points())
         coordinates, peak = self.likelihood.coordinates, self.estimates.peak

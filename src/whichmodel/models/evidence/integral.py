@@ -18,6 +18,9 @@ from whichmodel.models.state import State
 from whichmodel.numerics.bridge import bridge_sampling
 from whichmodel.numerics.reweighting import log_evidence_ratio
 
+# Monte Carlo errors that are small enough.
+_AIM, _AIM_BY_WIDTH = 0.01, 0.03
+
 
 @dataclass(eq=False)
 class Integral:
@@ -26,7 +29,7 @@ class Integral:
 
     @cached_property
     def estimate(self) -> Estimate:
-        if self._direct.reliable:
+        if not self._needs_draws:
             return self._direct
         found = bridge_sampling(
             self._sample.points, self._density, chains=CHAINS, rng=self.state.rng("bridge")
@@ -34,8 +37,15 @@ class Integral:
         return replace(found, reliable=found.reliable and self._sample.is_usable())
 
     def by_width(self, widths: Sequence[float]) -> list[float]:
-        found = map(self._without_draws if self._direct.reliable else self._reweighted, widths)
+        found = map(self._reweighted if self._needs_draws else self._without_draws, widths)
         return [each.value if each.reliable else np.nan for each in found]
+
+    @property
+    def _needs_draws(self) -> bool:
+        """Where the likelihood has no maximum, a Cauchy prior leaves tails that defeat the samplers too."""
+        return not (
+            self._direct.reliable or (cauchy_part(self.prior) and self.state.regression.estimates.obstacle)
+        )
 
     @cached_property
     def _direct(self) -> Estimate:
@@ -45,7 +55,7 @@ class Integral:
         if (exact := self._exact(width)) is not None:
             return Estimate(exact, 0.0, "exact")
         density = replace(self._density, prior=self.prior.widened(width))
-        return by_importance(density, *peaks_with_shares(density), self.state.rng("evidence"))
+        return by_importance(density, _AIM if width == 1 else _AIM_BY_WIDTH, self.state.rng("evidence"))
 
     def _exact(self, width: float) -> float | None:
         training, prior = self.state.training, self.prior

@@ -1,6 +1,6 @@
 """The evidence by importance sampling, from normal approximations at the peak or, under a g-prior, at each g."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import gammaln
@@ -16,8 +16,8 @@ from whichmodel.numerics.reweighting import is_light_tailed
 
 _NODES, _LOG_G_RANGE, _NEGLIGIBLE = 17, (-8.0, 24.0), 10.0
 # Each try has so many proposals, from a t with so many degrees of freedom and so many for each dimension.
-_TRIES = ((250, 200, 2), (4000, 8, 2), (16_000, 5, 0))
-_ERROR_AIM, _LARGEST_ERROR = 0.01, 0.05
+_TRIES = ((400, 200, 2), (2000, 8, 2), (4000, 8, 0), (8000, 8, 0), *[(16_000, 8, 0)] * 4)
+_LARGEST_ERROR = 0.1
 
 
 def peaks_with_shares(density: Density) -> tuple[Peaks, Floats]:
@@ -51,31 +51,60 @@ def peaks_with_shares(density: Density) -> tuple[Peaks, Floats]:
     return peaks, shares - log_sum(shares)
 
 
-def by_importance(density: Density, peaks: Peaks, log_shares: Floats, rng: np.random.Generator) -> Estimate:
-    size = peaks.points.shape[1]
+@dataclass(frozen=True, eq=False)
+class _Proposal:
+    """A mixture of t distributions."""
+
+    centres: Floats
+    spreads: Floats
+    log_shares: Floats
+
+    def draw(self, count: int, df: float, rng: np.random.Generator) -> tuple[Floats, Ints, Floats]:
+        """Points, the part that each came from, and its noise there."""
+        parts = rng.choice(len(self.log_shares), count, p=np.exp(self.log_shares))
+        noise = (
+            np.sqrt(df / rng.chisquare(df, (count, 1)))
+            * rng.standard_normal((self.centres.shape[1], count)).T
+        )
+        points = self.centres[parts]
+        for part in np.unique(parts):
+            points[parts == part] += noise[parts == part] @ self.spreads[part].T
+        return points, parts, noise
+
+    def log_density(self, points: Floats, df: float) -> Floats:
+        size, densities = points.shape[1], []
+        for share, centre, spread in zip(self.log_shares, self.centres, self.spreads, strict=True):
+            squares = (((points - centre) @ np.linalg.inv(spread).T) ** 2).sum(1)
+            densities.append(share - np.linalg.slogdet(spread)[1] - (df + size) / 2 * np.log1p(squares / df))
+        constant = gammaln((df + size) / 2) - gammaln(df / 2) - size / 2 * np.log(df * np.pi)
+        return log_sum(np.array(densities)) + constant
+
+    def adapted(self, parts: Ints, noise: Floats, log_ratios: Floats) -> "_Proposal":
+        """Every part moves alike, towards the weighted noise. The weights are tempered, since a few may be huge."""
+        weights = np.exp(0.75 * (log_ratios - log_ratios.max()))
+        weights /= weights.sum()
+        mean, trust = weights @ noise, 1 / (1 + noise.shape[1] * weights @ weights)
+        covariance = trust * ((noise - mean).T * weights) @ (noise - mean) + (1 - trust) * np.eye(len(mean))
+        shares = (np.bincount(parts, weights, len(self.log_shares)) + np.exp(self.log_shares)) / 2
+        spreads = self.spreads @ np.linalg.cholesky(covariance)
+        return _Proposal(self.centres + trust * self.spreads @ mean, spreads, np.log(shares + 1e-300))
+
+
+def by_importance(density: Density, aim: float, rng: np.random.Generator) -> Estimate:
+    """`aim` is a Monte Carlo error that is small enough."""
+    peaks, log_shares = peaks_with_shares(density)
+    proposal, size = _Proposal(peaks.points, peaks.spreads, log_shares), peaks.points.shape[1]
     if not size:
         return Estimate(float(density(peaks.points)[0]), 0.0, "exact")
     for count, least_df, df_each in _TRIES:
-        points, log_proposal = _propose(peaks, log_shares, least_df + df_each * size, count, rng)
-        ratios = density(points) - log_proposal
+        points, parts, noise = proposal.draw(count, df := least_df + df_each * size, rng)
+        ratios = density(points) - proposal.log_density(points, df)
         value, se = log_mean(ratios), float(np.sqrt(relative_variance(ratios) / count))
-        reliable = se < _LARGEST_ERROR and is_light_tailed(ratios - value)
-        if reliable and se < _ERROR_AIM * (0.3 if count < 1000 else 1):
+        light = np.isfinite(value) and is_light_tailed(ratios - value)
+        # Heavy-tailed weights understate the error, so they must leave a smaller one.
+        reliable = se < _LARGEST_ERROR * (1 if light else 0.5)
+        if (light and se < aim) or (reliable and count == _TRIES[-1][0]) or not np.isfinite(value):
             break
+        if relative_variance(ratios) > 1:
+            proposal = proposal.adapted(parts, noise, ratios)
     return Estimate(value, se, "importance sampling", reliable)
-
-
-def _propose(
-    peaks: Peaks, log_shares: Floats, df: float, count: int, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Points from the mixture of t distributions, with its log density."""
-    size, parts = peaks.points.shape[1], rng.choice(len(log_shares), count, p=np.exp(log_shares))
-    points = np.sqrt(df / rng.chisquare(df, (count, 1))) * rng.standard_normal((size, count)).T
-    for part in np.unique(parts):
-        points[parts == part] = peaks.points[part] + points[parts == part] @ peaks.spreads[part].T
-    densities = []
-    for share, centre, spread in zip(log_shares, peaks.points, peaks.spreads, strict=True):
-        squares = (((points - centre) @ np.linalg.inv(spread).T) ** 2).sum(1)
-        densities.append(share - np.linalg.slogdet(spread)[1] - (df + size) / 2 * np.log1p(squares / df))
-    constant = gammaln((df + size) / 2) - gammaln(df / 2) - size / 2 * np.log(df * np.pi)
-    return points, log_sum(np.array(densities)) + constant

@@ -1,7 +1,5 @@
 """A built-in model's posterior draws, which are made when something first asks for them."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from whichmodel.core.arrays import Floats, Ints, Rows
@@ -13,9 +11,9 @@ from whichmodel.models.predictor import Data
 from whichmodel.models.state import State
 
 
-@dataclass(eq=False)
 class RegressionDraws(PosteriorDraws):
-    state: State
+    def __init__(self, state: State) -> None:
+        self.state, self.prefers_shortcut = state, not state.nuts
 
     def log_likelihood(self) -> LogLikelihood:
         points, data = self.state.sample.points, self._data

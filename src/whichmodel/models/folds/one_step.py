@@ -12,7 +12,7 @@ from whichmodel.core.arrays import Floats
 from whichmodel.core.folds import Split
 from whichmodel.core.predictive import Predictive
 from whichmodel.models.density import LONG_TABLE
-from whichmodel.models.posteriors.general import SWAYING, GeneralPosterior
+from whichmodel.models.posteriors.general import RISKY, GeneralPosterior
 from whichmodel.models.posteriors.laplace import Laplace
 from whichmodel.models.predictor import Data
 from whichmodel.models.regression import Regression
@@ -65,8 +65,8 @@ class OneStepFold(Predictive):
             found := self._step(posterior.coordinates.data, posterior.peak)
         ):
             test, point, spread = found
-            scores, sway = Laplace(point, spread, posterior.laplace.shift).rows(test).integrated()
-            if sway.max() < SWAYING:
+            scores, _, risk = Laplace(point, spread, posterior.laplace.shift).rows(test).integrals()
+            if risk.max() < RISKY:
                 return scores
         return self.refitted.log_density()
 

@@ -19,9 +19,18 @@ class Probit(Link):
         return ndtr(eta)
 
     def natural(self, eta: Floats) -> Floats:
-        return log_ndtr(eta) - log_ndtr(-eta)
+        log_rarer, log_commoner = _log_chances(eta)
+        return np.copysign(log_commoner - log_rarer, eta)
 
     def natural_derivatives(self, eta: Floats) -> tuple[Floats, Floats]:
-        log_height = -(eta**2) / 2 - HALF_LOG_2PI
-        below, above = np.exp(log_height - log_ndtr(eta)), np.exp(log_height - log_ndtr(-eta))
-        return below + above, above * (above - eta) - below * (below + eta)
+        distance, log_height = np.abs(eta), -(eta**2) / 2 - HALF_LOG_2PI
+        rarer, commoner = (np.exp(log_height - log_chance) for log_chance in _log_chances(eta))
+        return rarer + commoner, np.sign(eta) * (
+            rarer * (rarer - distance) - commoner * (commoner + distance)
+        )
+
+
+def _log_chances(eta: Floats) -> tuple[Floats, Floats]:
+    """Of the rarer outcome and of the other."""
+    log_rarer = log_ndtr(-np.abs(eta))
+    return log_rarer, np.log1p(-np.exp(log_rarer))

@@ -11,7 +11,8 @@ from whichmodel.models.density import Coordinates, Density, Term
 from whichmodel.models.posteriors.base import Inference, Sample
 from whichmodel.models.posteriors.diagnosis import Diagnosis
 from whichmodel.models.posteriors.direct import LONE_LEVERAGE, BuiltInLoo, waic_penalty
-from whichmodel.models.posteriors.laplace import Laplace, NormalRows
+from whichmodel.models.posteriors.laplace import Laplace
+from whichmodel.models.posteriors.normal_rows import NormalRows
 from whichmodel.models.posteriors.row_refits import Change, log_evidence_ratios
 from whichmodel.models.posteriors.sampling import by_proposals, require_spread, sample_from
 from whichmodel.models.predictor import Data
@@ -20,9 +21,8 @@ from whichmodel.models.pseudo_rows import with_pseudo_rows
 from whichmodel.numerics.blocks import in_blocks, map_blocks
 from whichmodel.numerics.quadrature import log_sum
 
-# A row's sway is the variance of its log score. Over the first it is refitted, and over the second whatever
-# that costs.
-SWAYING, DOMINATING = 0.05, 1.0
+# A row is refitted if its risk is over the first, and over the second whatever that costs.
+RISKY, _GRAVE = 0.004, 0.3
 _REFIT_BUDGET = 1e9  # Rows × parameters², over the refits of one fit.
 _NUDGE = 0.25
 _FOLD_DRAWS, _FEWEST_EFFECTIVE = 2000, 100
@@ -61,10 +61,12 @@ class GeneralPosterior(Inference):
     def log_predictive(self, data: Data, rng: np.random.Generator) -> Floats:
         data, scores = self.coordinates.of(data), np.full(len(data), np.nan)
         if self.has_peak:
-            scores, sway = self.laplace.rows(data).integrated()
-            swaying = self.worth_refitting(sway, SWAYING)
-            scores[swaying] = self.log_evidence_ratios(data, swaying, Change(added=1))[0]
-            if (len(swaying) and not self.diagnosis.refits_hold) or np.isnan(scores).any():
+            scores, _, risk = self.laplace.rows(data).integrals()
+            risky = self.worth_refitting(risk, RISKY)
+            in_doubt = len(risky) and not self.diagnosis.refits_hold
+            if self.training.family.log_concave or not in_doubt:  # Else a refit may find another peak.
+                scores[risky] = self.log_evidence_ratios(data, risky, Change(added=1))[0]
+            if in_doubt or np.isnan(scores).any():
                 scores = self._by_draws(data, scores, rng)
         if np.isnan(scores).any():
             raise Undefined(
@@ -72,20 +74,18 @@ class GeneralPosterior(Inference):
             )
         return scores
 
-    def worth_refitting(self, sway: Floats, least: float) -> Ints:
-        sway = np.nan_to_num(sway, nan=np.inf)
-        swaying = np.flatnonzero(sway > least)
+    def worth_refitting(self, risk: Floats, least: float) -> Ints:
+        risky = np.flatnonzero(risk > least)
         affordable = int(_REFIT_BUDGET / self.training.count / (len(self.mode) + 10) ** 2)
-        return swaying[np.argsort(-sway[swaying], kind="stable")][
-            : max(affordable, (sway > DOMINATING).sum())
-        ]
+        worst_first = risky[np.argsort(-risk[risky], kind="stable")]
+        return worst_first[: max(affordable, np.count_nonzero(risk > _GRAVE))]
 
     def log_evidence_ratios(self, data: Data, rows: Ints, *changes: Change) -> Floats:
         return log_evidence_ratios(self.density.smoothed(), self.peak, data, rows, *changes)
 
     def _by_draws(self, data: Data, approximate: Floats, rng: np.random.Generator) -> Floats:
         """A row that lies beyond the reach of the draws keeps its approximate score."""
-        if (sample := by_proposals(self.density, self.peak, _FOLD_DRAWS, rng)) is None:
+        if (sample := by_proposals(self.density, self.peak, _FOLD_DRAWS, rng, strict=False)) is None:
             self.unconfirmed = True
             return approximate
 
@@ -107,33 +107,30 @@ class CavityLoo(BuiltInLoo):
 
         def of_block(rows: slice) -> Floats:
             fitted = laplace.rows(some := data.take(rows))
+            left_out, kept_in = laplace.cavities(some, fitted).integrals(), fitted.integrals()
+            penalty = kept_in.variance
             if some.observations.rounded:
                 predictors, log_weights = fitted.nodes(3)
                 penalty = waic_penalty(some.observations, np.exp(log_weights[:, 0]), list(predictors))
-                return np.array([*laplace.cavities(some, fitted).integrated(), fitted.log_density(), penalty])
-            return np.vstack([laplace.cavities(some, fitted).integrated(), fitted.integrated()])
+            return np.array([left_out.score, left_out.risk, kept_in.score, penalty])
 
-        elpd, sway, lppd, penalty = np.hstack(in_blocks(of_block, data.location.matrix.shape))
-        rows = posterior.worth_refitting(sway, SWAYING)
+        elpd, risk, lppd, penalty = np.hstack(in_blocks(of_block, data.location.matrix.shape))
+        rows = posterior.worth_refitting(risk, RISKY)
         elpd[rows] = -posterior.log_evidence_ratios(data, rows, Change(removed=1))[0]
         if data.observations.rounded:
             elpd[rows] += posterior.log_evidence_ratios(data, rows, Change(removed=1, added=1))[0]
         else:  # The variance is the second derivative of the log evidence by the row's weight.
-            rows = posterior.worth_refitting(sway, 2 * SWAYING)
+            rows = posterior.worth_refitting(risk, 4 * RISKY)
             either_way = posterior.log_evidence_ratios(data, rows, Change(_NUDGE), Change(-_NUDGE))
             penalty[rows] = either_way.sum(0) / _NUDGE**2
-        dominating = ~(sway <= DOMINATING)
-        lppd[dominating] = posterior.log_evidence_ratios(data, np.flatnonzero(dominating), Change(added=1))[0]
-        return (
-            None
-            if np.isnan(elpd + lppd + penalty).any()
-            else LooScores(elpd.copy(), lppd, penalty, dominating)
-        )
+        grave = risk > _GRAVE
+        lppd[grave] = posterior.log_evidence_ratios(data, np.flatnonzero(grave), Change(added=1))[0]
+        return None if np.isnan(elpd + lppd + penalty).any() else LooScores(elpd.copy(), lppd, penalty, grave)
 
     def predictive(self, rows: Ints) -> NormalRows:
         fitted, cavities = self._with_and_without(rows)
-        lost = np.isnan(cavities.mean_predictors).any(0)
-        mean = np.where(lost, fitted.mean_predictors, cavities.mean_predictors)
+        lost = np.isnan(cavities.centre).any(0)
+        mean = np.where(lost, fitted.centre, cavities.centre)
         return NormalRows(fitted.observations, mean, np.where(lost, fitted.root, cavities.root))
 
     def is_informed(self, rows: Ints) -> Bools:

@@ -2,63 +2,18 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
 
 import numpy as np
 
-from whichmodel.core.arrays import Floats, Rows
-from whichmodel.core.predictive import Predictive
+from whichmodel.core.arrays import Floats
 from whichmodel.models.density import Density
 from whichmodel.models.observations import Observations
+from whichmodel.models.posteriors.normal_rows import NormalRows
 from whichmodel.models.predictor import Data
 from whichmodel.numerics.blocks import in_blocks
-from whichmodel.numerics.quadrature import log_sum, normal_grid
-from whichmodel.numerics.row_matrices import cholesky, product, solve_lower, transposed
+from whichmodel.numerics.row_matrices import cholesky, transposed
 
 _STEP = 0.1  # In posterior sds, for third derivatives.
-# Three nodes are right to 1e-6 for a row whose log score has less variance than this.
-_SLIGHT = 0.02
-
-
-@dataclass(frozen=True, eq=False)
-class NormalRows(Predictive):
-    """Each row's linear predictors are normal: `mean_predictors` is predictors × rows, and `root` a root of each covariance."""
-
-    observations: Observations
-    mean_predictors: Floats
-    root: Floats
-
-    def take(self, rows: Rows) -> Self:
-        return type(self)(self.observations.take(rows), self.mean_predictors[:, rows], self.root[..., rows])
-
-    def nodes(self, count: int) -> tuple[Floats, Floats]:
-        """Predictors × nodes × rows, and the log weight of each node."""
-        z, log_weights = normal_grid(count, len(self.root))
-        return self.mean_predictors[:, None] + z @ self.root, log_weights
-
-    def cdf(self, values: Floats) -> Floats:
-        predictors, log_weights = self.nodes({1: 15, 2: 5}.get(len(self.root), 3))
-        return np.exp(log_weights[:, 0]) @ self.observations.cdf(values, *predictors)
-
-    def log_density(self) -> Floats:
-        return self.integrated()[0]
-
-    def integrated(self) -> Floats:
-        """Each row's log score, and the variance of that over its predictors: how far the row would sway a fit."""
-        found = self._by_rule(3)
-        if len(uneven := np.flatnonzero(~(found[1] < _SLIGHT))):
-            found[:, uneven] = self.take(uneven)._by_rule(7 if len(self.root) < 3 else 5)
-        return found
-
-    def _by_rule(self, count: int) -> Floats:
-        def of_block(rows: slice) -> Floats:
-            some = self.take(rows)
-            predictors, log_weights = some.nodes(count)
-            scores, weights = some.observations.scored.log_likelihood(*predictors), np.exp(log_weights[:, 0])
-            return np.array([log_sum(log_weights + scores), weights @ (scores - weights @ scores) ** 2])
-
-        with np.errstate(all="ignore"):
-            return np.hstack(in_blocks(of_block, (len(self.observations), count ** len(self.root))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,18 +52,15 @@ class Laplace:
 
     def cavities(self, data: Data, fitted: NormalRows) -> NormalRows:
         """Training rows as `fitted`, with their own part taken out again. NaN where nothing is left."""
-        observations, mean, root = data.observations, fitted.mean_predictors, fitted.root
-        at_mode, curvature = mean if self.shift is None else _stacked(data, self.mode), np.empty_like(root)
+        observations, at_mode = (
+            data.observations,
+            fitted.centre if self.shift is None else _stacked(data, self.mode),
+        )
         with np.errstate(all="ignore"):
-            for (i, j), by_row in observations.curvature(*at_mode).items():
-                curvature[i, j] = curvature[j, i] = by_row
-            own_share = product(transposed(root), product(curvature, root))
-            wider = solve_lower(cholesky(np.eye(len(root))[..., None] - own_share), transposed(root))
-            slope = np.array(observations.gradient(*mean))
+            slope = np.array(observations.gradient(*fitted.centre))
             if self.shift is not None:
-                slope += _excess_gradient(observations, at_mode, root)
-            pull = np.einsum("kir,kr->ir", wider, np.einsum("kjr,jr->kr", wider, slope))
-        return NormalRows(observations, mean - pull, transposed(wider))
+                slope += _excess_gradient(observations, at_mode, fitted.root)
+            return fitted.times(slope, observations.curvature(*at_mode), -1)[0]
 
 
 def _excess_gradient(observations: Observations, centre: Floats, root: Floats) -> Floats:

@@ -19,6 +19,7 @@ from whichmodel.numerics.quadrature import log_sum
 
 _BATCH_CELLS = 2**18
 _MOST_AT_ONCE = 64
+_STRAIGHT = 1e-3  # Over a linear predictor with less variance, no link bends.
 # In posterior sds: close together near the mode, and far enough out for an exponential tail.
 _SPACING = 0.3
 _ALONG = np.sinh(_SPACING * np.arange(-11, 12))
@@ -50,8 +51,12 @@ def log_evidence_ratios(density: Density, peak: Peaks, data: Data, rows: Ints, *
     for batch in track(np.array_split(rows[distinct], -(-len(distinct) // at_once)), "refit"):
         own, same = data.take(batch), peak.take(np.zeros(len(batch), np.intp))
         before = _log_evidence(density, same, own)
-        changed = (_changed(density, own, batch, change) for change in changes)
-        ratios.append([_log_evidence(each, each.peaks(same.points), own) - before for each in changed])
+        changed = [_changed(density, own, batch, change) for change in changes]
+        peaks = [
+            each.peaks(_starts(each, same, own) if change.added else same.points)
+            for each, change in zip(changed, changes, strict=True)
+        ]
+        ratios.append([_log_evidence(*pair, own) - before for pair in zip(changed, peaks, strict=True)])
     return np.hstack(ratios)[:, copies]
 
 
@@ -69,8 +74,25 @@ def _changed(density: Density, own: Data, rows: Ints, change: Change) -> Density
     return density
 
 
+def _starts(density: Density, peaks: Peaks, own: Data) -> Floats:
+    """The old peak or, for a row that lies so far out that it is impossible there, a point that fits the row."""
+    loadings = _loadings(peaks, own)
+    miss = own.observations.linearised() - np.diagonal(own.at(peaks.points)[0])
+    step = np.einsum("fde,fe->fd", peaks.spreads, loadings) * (miss / ((loadings**2).sum(1) + 1))[:, None]
+    each = np.arange(len(own))
+    better = density(peaks.points + step, each) > density(peaks.points, each)
+    return peaks.points + step * better[:, None]
+
+
+def _loadings(peaks: Peaks, own: Data) -> Floats:
+    """Of each row's linear predictor on the independent noises of its own fit."""
+    return np.einsum("fd,fde->fe", own.location.matrix, peaks.spreads[:, own.spans[0]])
+
+
 def _log_evidence(density: Density, peaks: Peaks, own: Data) -> Floats:
-    loadings = np.einsum("fd,fde->fe", own.location.matrix, peaks.spreads[:, own.spans[0]])
+    loadings = _loadings(peaks, own)
+    if own.observations.family.link.domain != "real" and (loadings**2).sum(1).max() < _STRAIGHT:
+        return np.where(peaks.converged, peaks.log_volumes, np.nan)
     loadings /= np.linalg.norm(loadings, axis=1, keepdims=True) + 1e-300
     directions = np.einsum("fde,fe->fd", peaks.spreads, loadings)
     points = (peaks.points + _ALONG[:, None, None] * directions).reshape(-1, directions.shape[1])

@@ -29,13 +29,16 @@ def require_spread(density: Density, peak: Peaks) -> None:
         )
 
 
-def by_proposals(density: Density, peak: Peaks, draws: int, rng: np.random.Generator) -> Sample | None:
+def by_proposals(
+    density: Density, peak: Peaks, draws: int, rng: np.random.Generator, strict: bool = True
+) -> Sample | None:
+    """Draws that fall short of the `strict` diagnostics may still do for the mean of a bounded function."""
     (centre,), (spread,) = peak.points, peak.spreads
     for thin, least_df, df_each in _TRIES:
         df = least_df + df_each * len(centre)
         run = independence_metropolis(density, centre, spread, df, CHAINS, draws // CHAINS, thin, rng)
         sample = Sample(run.points, "Metropolis")
-        if run.pareto_k < _HIGHEST_K and sample.has_mixed():
+        if (run.pareto_k < _HIGHEST_K and sample.has_mixed()) if strict else sample.is_usable():
             return sample
         if run.better_proposal is None:
             break

@@ -1,0 +1,164 @@
+"""LOO, WAIC and folds against brute-force refits, on small, sparse, separated and outlying tables."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from brute_force import LOG_LIKELIHOODS, Refitter
+from scipy import stats
+from scipy.special import expit
+from simulated import codes, finding, formula, regression
+
+import whichmodel as wm
+from whichmodel.models.folds.one_step import OneStepFold
+
+STATED = {
+    "normal": ["sigma"],
+    "lognormal": ["sigma"],
+    "student": ["sigma", "nu"],
+    "gamma": ["shape"],
+    "negbinomial": ["phi"],
+}
+YES_OR_NO = ["bernoulli", "bernoulli(probit)"]
+
+
+def awkward(family, kind):
+    """A table whose columns x and z are the predictors."""
+    table = regression(family.partition("(")[0], {"small": 20, "separated": 30}.get(kind, 64), seed=1)
+    if kind == "sparse":  # z marks three rows, which have no event where the family can have none.
+        table["z"] = 1.0 * (table.index < 3)
+        table.loc[:2, "y"] *= family not in ("poisson", "negbinomial", "binomial", *YES_OR_NO)
+    elif kind == "separated":
+        table["y"] = (table.x > 0) * (9 if family == "binomial" else 1)
+    elif kind == "outlying":
+        table.loc[0, ["x", "y"]] = (5, 0) if family in (*YES_OR_NO, "binomial") else (2, 40)
+    return table.assign(failures=9 - table.y)
+
+
+def with_priors(family, table):
+    priors = {"intercept": "normal(0, 3)", "coef": "normal(0, 3)"}
+    priors |= dict.fromkeys(STATED.get(family, []), "gamma(2, 0.4)")
+
+    def log_prior(points):
+        logs = points[:, 3:]
+        return stats.norm.logpdf(points[:, :3], 0, 3).sum(1) + (
+            stats.gamma.logpdf(np.exp(logs), 2, 0, 2.5) + logs
+        ).sum(1)
+
+    model = wm.Model(formula(family, "x + z"), family, priors)
+    return model, Refitter(family, np.c_[np.ones(len(table)), table.x, table.z], table.y, log_prior)
+
+
+CASES = [(family, kind) for family in LOG_LIKELIHOODS for kind in ("small", "sparse", "outlying")]
+CASES += [(family, "separated") for family in (*YES_OR_NO, "binomial")]
+
+
+@pytest.mark.parametrize(("family", "kind"), CASES)
+def test_held_out_scores_match_refits(family, kind):
+    table = awkward(family, kind)
+    (model, truth), folds = with_priors(family, table), np.arange(len(table)) % 4
+    result = wm.compare(model, table, cv=folds, basis="loo")
+    row, (loo, waic) = result.table.iloc[0], truth.loo_and_waic()
+    by_folds = sum(
+        truth.held_out(np.flatnonzero(folds != f), np.flatnonzero(folds == f)).sum() for f in range(4)
+    )
+    tolerance = 0.1 if family in ("normal", "lognormal") else 0.5
+    assert row["elpd_loo"] == pytest.approx(loo.sum(), abs=tolerance)
+    np.testing.assert_allclose(result.pointwise.iloc[:, 0], loo, atol=0.2)
+    assert row["elpd_cv"] == pytest.approx(by_folds, abs=2 * tolerance)
+    assert row["elpd_waic"] == pytest.approx(waic.sum(), abs=tolerance, rel=0.005)
+    # Only Student-t errors, on few rows, should need draws.
+    assert np.isnan(row["max_k"]) or family == "student"
+
+
+def cells(events, size=10):
+    rows = [
+        (f"g{j}", (i + 3 * j) % size, int(i < count)) for j, count in enumerate(events) for i in range(size)
+    ]
+    return pd.DataFrame(rows, columns=["g", "batch", "y"])
+
+
+@pytest.mark.parametrize("events", [[1] * 8 + [9, 9], [7, 3, 2, 1, 1, 0, 3, 1, 3, 1]])
+def test_sparse_cells_get_the_scores_of_jeffreys_prior(events):
+    table = cells(events)
+    alike = table.groupby(["g", "y"])["y"].transform("size")
+    exact = np.log((alike - 1 + 0.5) / 10).sum()
+    row = wm.compare("y ~ g", table, group="batch").table.iloc[0]
+    assert row[["elpd_loo", "elpd_cv"]].tolist() == pytest.approx([exact, exact], abs=0.4)
+
+
+@pytest.mark.parametrize("prior", ["normal(0, 20)", "laplace(0, 3)"])
+def test_folds_of_sparse_cells_hold_under_wide_priors(prior):
+    table, eta = cells([1, 0, 2, 9, 1]), np.linspace(-100, 100, 20_001)
+    density = {"normal(0, 20)": stats.norm(0, 20), "laplace(0, 3)": stats.laplace(0, 3)}[prior].pdf(eta)
+
+    def evidence(events, others):
+        return (density * expit(eta) ** events * expit(-eta) ** others).sum()
+
+    totals = table.groupby("g")["y"].transform("sum")
+    exact = sum(
+        np.log(evidence(k, 10 - k) / evidence(k - y, 9 - k + y)) for k, y in zip(totals, table.y, strict=True)
+    )
+    found = wm.compare("y ~ 0 + g", table, group="batch", priors={"coef": prior}).table["elpd_cv"].iloc[0]
+    assert found == pytest.approx(exact, abs=0.6)
+
+
+def test_many_coefficients_on_few_rows_are_sampled():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(60, 14))).add_prefix("x")
+    table["y"] = 1 * (table.x0 > rng.logistic(size=60))
+    assert wm.compare("y ~ .", table, cv=2).table["max_k"].notna().all()
+
+
+def test_scores_need_no_draws_and_no_seed_until_something_asks():
+    table = regression("poisson", 200)
+    first, second = (wm.compare("y ~ x", table, family="poisson", seed=seed) for seed in (1, 2))
+    columns = ["elpd_loo", "elpd_waic", "p_loo"]
+    np.testing.assert_array_equal(first.table[columns], second.table[columns])
+    assert "sample" not in vars(first.fits["y ~ x"].state)
+    assert first.table[["max_k", "mcse_loo"]].iloc[0].tolist() == pytest.approx([np.nan, 0], nan_ok=True)
+    assert 0 < first.pareto_k.to_numpy().max() < 0.7
+
+
+@pytest.mark.slow
+def test_nuts_is_always_scored_from_its_draws():
+    result = wm.compare(wm.Model("y ~ x", sampler="nuts", draws=1000), regression())
+    from_draws = wm.loo(result.fits["y ~ x"].to_datatree(), r_eff=1)
+    assert result.table["elpd_loo"].iloc[0] == pytest.approx(from_draws.elpd, abs=0.02)
+    assert result.table[["max_k", "rhat", "mcse_loo"]].gt(0).all(axis=None)
+
+
+def test_a_row_far_beyond_the_others_is_scored_in_its_fold():
+    table = regression("negbinomial", 60)
+    table.loc[0, "x"] = 2e4
+    by_loo, by_folds = (
+        wm.compare("y ~ x", table, family="negbinomial", cv=60, basis=basis).pointwise.iloc[0, 0]
+        for basis in ("loo", "cv")
+    )
+    assert by_loo > -60 and by_folds > -60
+
+
+@pytest.mark.parametrize("family", ["bernoulli", "negbinomial", "student"])
+def test_one_step_on_a_long_table_is_as_good_as_a_refit(family, monkeypatch):
+    table = regression(family, 12_000)
+    quick = wm.compare("y ~ x + z", table, family=family, basis="cv")
+    monkeypatch.setattr(OneStepFold, "suits", lambda training: False)
+    refitted = wm.compare("y ~ x + z", table, family=family, basis="cv")
+    assert not np.array_equal(quick.pointwise, refitted.pointwise)
+    assert quick.table["elpd_cv"].iloc[0] == pytest.approx(refitted.table["elpd_cv"].iloc[0], abs=0.05)
+    assert quick.table["cv_mse"].iloc[0] == pytest.approx(refitted.table["cv_mse"].iloc[0], rel=1e-5)
+
+
+@pytest.mark.parametrize("family", ["normal", "bernoulli", "poisson", "gamma"])
+def test_a_fold_learns_nothing_from_the_other_test_rows(family):
+    table, folds = regression(family, 60), np.arange(60) % 3
+    changed = table.copy()
+    changed.loc[3::3, "y"] = table.y[3::3].to_numpy()[::-1]
+    before, after = (
+        wm.compare("y ~ x", t, family=family, cv=folds).pointwise.iloc[0, 0] for t in (table, changed)
+    )
+    assert before == pytest.approx(after, abs=1e-6)
+
+
+def test_an_influential_row_is_named():
+    result = wm.compare("y ~ x", awkward("poisson", "outlying"), family="poisson")
+    assert 0 in finding(result, "mended").rows and "high_k" not in codes(result)

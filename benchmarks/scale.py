@@ -1,4 +1,4 @@
-"""Five candidates with up to ten predictors, by every route, beside statsmodels' AIC and scikit-learn's folds."""
+"""Five candidates with up to ten predictors, beside statsmodels' AIC and scikit-learn's folds."""
 
 import sys
 

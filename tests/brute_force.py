@@ -40,7 +40,7 @@ class Refitter:
         return np.nan_to_num(values, nan=-1e100, neginf=-1e100, posinf=-1e100)
 
     def posterior(self, train, count=20_000):
-        """The log evidence of these rows, then weighted points: their log weights and every row's likelihood."""
+        """The log evidence of these rows, then weighted points: their log weights and rows' likelihoods."""
 
         def log_density(points):
             with np.errstate(all="ignore"):

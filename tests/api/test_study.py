@@ -226,7 +226,7 @@ def test_samples_with_an_unreliable_score_are_counted(monkeypatch):
 
 
 def subjects(n, rng):
-    """The trait is each subject's own, so a curve through it recalls known subjects and predicts no new one."""
+    """The trait is each subject's own, so a curve through it recalls known subjects, and no new one."""
     subject = np.arange(n) % 10
     trait, effect = rng.normal(size=(2, 10))
     return {"subject": subject, "trait": trait[subject], "y": effect[subject] + rng.normal(0, 0.3, n)}

@@ -1,4 +1,4 @@
-"""The defaults: Zellner and Siow's for evidence, and Jeffreys' for prediction on a log or probability link."""
+"""Zellner and Siow's default for evidence, and Jeffreys' for prediction on a log or probability link."""
 
 import numpy as np
 import pandas as pd

@@ -77,8 +77,9 @@ class StoredEvidence(MarginalLikelihood):
     def require_all_variables(self) -> None:
         draws = self._draws
         if draws.var and (others := draws.stored.variables.keys() - draws.selection.variables.keys()):
+            response = draws.selection.target.response
             raise Undefined(
-                f"Its evidence covers {listed(sorted(others))} too, not {draws.selection.target.response} alone.",
+                f"Its evidence covers {listed(sorted(others))} too, not {response} alone.",
                 "no_evidence",
             )
 

@@ -1,6 +1,6 @@
 """Which file adapts which library.
 
-Objects are recognised by the module of their type, so no library is imported until one of its objects arrives.
+Objects are recognised by the module of their type, so a library is imported only when its object arrives.
 """
 
 import os

@@ -18,7 +18,7 @@ _COVERAGE_TAIL = 0.0025
 
 @dataclass(frozen=True, eq=False)
 class Pit:
-    """A value that is not `reliable` is of a row that weighs too much to be left out. Tests give it the benefit of the doubt."""
+    """A row that weighs too much to be left out is not `reliable`, and gets the benefit of the doubt."""
 
     values: Floats
     reliable: Bools
@@ -47,7 +47,7 @@ class Pit:
 
 
 def direct_pit(direct: DirectLoo, rows: Ints, low: Floats, high: Floats, rng: np.random.Generator) -> Pit:
-    """From each row's distribution without it. A row that stands for all of `low` to `high` gets a random place."""
+    """From each row's distribution without it. A row that spans `low` to `high` gets a random place."""
     left_out = direct.predictive(rows)
     below = left_out.cdf(low)
     above = below if high is low else left_out.cdf(high)

@@ -11,7 +11,10 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.quantities import Goal, bases_for
 from whichmodel.core.wording import listed
 
-_BASES = f"Rank on {listed(bases_for('predict'), last='or')}; for the goal identify, on {listed(bases_for('identify'), last='or')}."
+_BASES = (
+    f"Rank on {listed(bases_for('predict'), last='or')}; "
+    f"for the goal identify, on {listed(bases_for('identify'), last='or')}."
+)
 _NO_MODELS, _DEFAULT_FOLDS = Models(), Folds()
 
 

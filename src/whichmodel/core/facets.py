@@ -101,7 +101,7 @@ class Refits(ABC):
 class PosteriorDraws(ABC):
     """Only the log-likelihood is required. Draws are numbered as in it."""
 
-    # What completes "LOO was", where `leave_out` has a shortcut, and whether to use it before PSIS has failed.
+    # What completes "LOO was", where `leave_out` has a shortcut, and whether to use it before PSIS fails.
     leave_out_method: str = ""
     prefers_shortcut: bool = False
 

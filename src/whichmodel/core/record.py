@@ -90,7 +90,7 @@ class ModelRecord(Assessment):
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """`names` are all the candidates, and `models` those that could be fitted. Rows are in the target's order."""
+    """`names` are all the candidates, and `models` those that were fitted. Rows are as in the target."""
 
     question: Question
     target: "Target"

@@ -1,1 +1,1 @@
-"""The routes to a score. Each file has `assess(fit, setting)`, and its columns are in `core/quantities.py`."""
+"""The routes to a score. Each file has `assess(fit, setting)`, and its columns in `core/quantities.py`."""

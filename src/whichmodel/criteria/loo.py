@@ -99,8 +99,8 @@ def by_importance(draws: PosteriorDraws, labels: Any, r_eff: float | None = None
         findings.append(_unmended(draws, labels[unreliable], rows.pareto_k[unreliable].max(), threshold))
     if len(plain := labels[~rows.smoothed & ~mended]):
         message = (
-            f"No Pareto tail fits {named_rows(plain)}, where the log-likelihood is constant, tied or extreme. "
-            "Plain importance sampling was used, and k there comes from the largest weight."
+            f"No Pareto tail fits {named_rows(plain)}, where the log-likelihood is constant, tied or "
+            "extreme. Plain importance sampling was used, and k there comes from the largest weight."
         )
         findings.append(Finding("unsmoothed", message, rows=tuple(plain.tolist())))
     scores = LooScores(np.where(mended, np.fmax(exact, moved), rows.elpd), rows.lppd, rows.variance, mended)
@@ -148,7 +148,7 @@ def _rescored(source: LogLikelihood, rows: PointwiseLoo) -> PointwiseLoo:
 
 
 def _mend(draws: PosteriorDraws, rows: PointwiseLoo, threshold: float) -> tuple[Floats, Floats, float]:
-    """The scores from a shortcut of the fit's own and from moving the draws, NaN elsewhere, and their error."""
+    """The scores from the fit's own shortcut and from moving the draws, NaN elsewhere, and their error."""
     k, (exact, moved) = rows.pareto_k, np.full((2, len(rows.elpd)), np.nan)
     suspect = (k > threshold) | ((k > threshold - _K_SLACK) & (rows.variance > LARGE_VARIANCE))
     weighty = draws.prefers_shortcut & (rows.variance > LARGE_VARIANCE / 2)
@@ -170,11 +170,17 @@ def _influential(labels: Any, mended: Bools, how: str) -> list[Finding]:
 
 
 def _unmended(draws: PosteriorDraws, labels: Any, worst: float, threshold: float) -> Finding:
-    message = f"Pareto k is above {threshold:.2f} in {named_rows(labels)}, so LOO is unreliable and likely too high."
+    message = (
+        f"Pareto k is above {threshold:.2f} in {named_rows(labels)}, "
+        "so LOO is unreliable and likely too high."
+    )
     if threshold < 0.7 and worst <= 0.7:
         remedy = "Sample more: 2,200 draws raise the threshold to 0.70."
     elif mender_for(draws):
-        remedy = "Repair failed or ran past its budget. Try a more robust model, tighter priors or cross-validation."
+        remedy = (
+            "Repair failed or ran past its budget. "
+            "Try a more robust model, tighter priors or cross-validation."
+        )
     else:
         remedy = "Pass a PyMC or Bambi model with its draws to have such rows mended, or refit without each."
     numbers = {"max_k": float(worst), "threshold": threshold}

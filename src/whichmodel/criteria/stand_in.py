@@ -15,8 +15,8 @@ from whichmodel.numerics.psis import k_threshold, psis_weights
 _BLOCK_ROWS = 256
 _STANDS_IN = Finding(
     "loo_stands_in",
-    "It cannot be refitted, so its LOO stands in for cross-validation. LOO trains on more rows, which favours "
-    "it slightly; more folds narrow the gap.",
+    "It cannot be refitted, so its LOO stands in for cross-validation. LOO trains on more rows, which "
+    "favours it slightly; more folds narrow the gap.",
 )
 
 

@@ -18,7 +18,7 @@ from whichmodel.decide.weights import akaike
 def decide_by_information(
     totals: Mapping[str, float], rows: Mapping[str, Floats], traits: Mapping[str, Traits]
 ) -> Decision:
-    """Scores are −½ times the criterion. Gaps have paired errors only if every model has its score by `rows`."""
+    """Scores are −½ times the criterion. Gaps have paired errors only if every model has `rows`."""
     # Maximum likelihood knows no priors, so models that differ in those alone are one.
     plain = {name: replace(own, fingerprint=None) for name, own in traits.items()}
     decision = decide(rows, plain, Units()) if rows.keys() == totals.keys() else _by_totals(totals)

@@ -10,7 +10,8 @@ def why_no_evidence(record: Record) -> str:
     causes = [f"{listed(missing)} has no evidence"] * bool(missing)
     causes += [f"{listed(record.lacking(BIC))} has no BIC"] * bool(record.lacking(BIC))
     return (
-        f"Identifying a model takes evidence or BIC from every candidate, but {listed(causes) or 'none has it'}. "
+        "Identifying a model takes evidence or BIC from every candidate, "
+        f"but {listed(causes) or 'none has it'}. "
         "Pass a PyMC or Bambi model with its draws, leave that candidate out, or use the goal predict."
     )
 
@@ -41,6 +42,6 @@ def why_no_score(record: Record) -> str:
     return (
         f"The candidates have no common basis: {fixed} cannot be refitted, and {unsampled} can only be "
         "cross-validated. You can leave one of them out, or write the posterior's model as a formula. "
-        f"Or ask for {listed(bases, last='or')}, which lets the posterior's LOO stand in for cross-validation; "
-        "that favours it slightly, since LOO trains on more rows."
+        f"Or ask for {listed(bases, last='or')}, which lets the posterior's LOO stand in for "
+        "cross-validation; that favours it slightly, since LOO trains on more rows."
     )

@@ -48,7 +48,8 @@ def decide(
     possible = {name: rows for name, rows in distinct.items() if rows.min() > -np.inf}
     if not possible:
         raise InputError(
-            f"Every model gives probability 0 to something that happened. Rank with basis {SQUARED_ERROR.ranks.name}."
+            "Every model gives probability 0 to something that happened. "
+            f"Rank with basis {SQUARED_ERROR.ranks.name}."
         )
     trusted = [name for name in possible if traits[name].reliable]
     ranked = {name: distinct[name] for name in distinct if traits[name].reliable or not trusted}

@@ -124,7 +124,7 @@ def _checked(criteria: Any) -> tuple[str, ...]:
 
 
 def _needs_log_score(models: Sequence[Any]) -> bool:
-    """Squared error judges the mean alone, so it is blind to the spread that families and priors differ in."""
+    """Squared error judges the mean alone, and is blind to the spread that families and priors differ in."""
     by_default = ("normal", "bernoulli", "binomial")
     families = {None if model.family in by_default else model.family for model in models}
     responses = {"".join(model.formula.partition("~")[0].lower().split()) for model in models}

@@ -25,7 +25,7 @@ _FIRST_LINE = 2  # Of a file's rows, which pandas labels from 0.
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OwnRows(Candidate):
-    """It lacks the rows `missing`, for missing values in the columns `gaps`. A `source` is held against the refit."""
+    """It lacks the rows `missing`, where the columns `gaps` have some. The refit must match any `source`."""
 
     model: Model
     data: pd.DataFrame
@@ -103,7 +103,8 @@ class OwnRows(Candidate):
                 "log-likelihood, so it is not the same model. Write it as a formula."
             )
         message = (
-            f"It was refitted as a {source.family} model, counting {counted(likelihood.n_params, 'parameter')}. "
+            f"It was refitted as a {source.family} model, "
+            f"counting {counted(likelihood.n_params, 'parameter')}. "
             "Its LOO and evidence use the default priors."
         )
         if not source.at_maximum:

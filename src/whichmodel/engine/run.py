@@ -23,7 +23,7 @@ _Task = tuple[Fit, Ints | None, Setting]
 
 
 def run(bound: Bound, wanted: Collection[Quantity], workers: Workers = SERIAL) -> Record:
-    """A fit that fails is dropped from `bound`, and one that a worker scored is replaced by the worker's copy."""
+    """`bound` loses any fit that fails, and takes the worker's copy of one that was scored elsewhere."""
     problem, fits, failures = bound.problem, bound.fits, list[Finding]()
     setting = Setting(wanted, bound.folds, problem.seed, problem.question.basis)
     tasks = {name: (fit, bound.orders.get(name), setting) for name, fit in fits.items()}

@@ -71,7 +71,7 @@ class Coordinates:
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """Rows in a density. `weights` are for the rows or, where several densities are fitted, densities × rows."""
+    """Rows in a density. `weights` are by row or, where several densities are fitted, densities × rows."""
 
     data: Data
     weights: Floats | None = None

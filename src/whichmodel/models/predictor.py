@@ -64,7 +64,7 @@ class Predictor:
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """Some rows. A point holds the coefficients of all their `predictors`, end to end, the location's first."""
+    """Some rows. A point holds the coefficients of their `predictors`, end to end, the location's first."""
 
     predictors: tuple[Predictor, ...]
     observations: Observations

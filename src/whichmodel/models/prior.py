@@ -23,7 +23,7 @@ class Prior:
 
     The coefficients are `shift + basis @ u`, so each location-scale distribution is centred on zero. The
     coordinates in `default` have no stated prior, and are orthonormal on the training rows. On a log or
-    probability link they have no part either: see `pseudo_rows.py`. `ranges` bound the search over the extras.
+    probability link they have no part either: see `pseudo_rows.py`. `ranges` bound the extras' search.
     """
 
     shift: Floats

@@ -13,7 +13,7 @@ from whichmodel.models.state import State
 
 
 def prior_density(state: State, parameter: str, values: Floats) -> Floats:
-    """NaN outside the parameter's range. Where it has no closed form, it is smoothed from draws of the prior."""
+    """NaN outside the parameter's range. With no closed form, it is smoothed from draws of the prior."""
     training, prior, link = state.training, state.posterior.prior, state.training.family.link
     with np.errstate(all="ignore"):
         for extra, of_log in zip(training.family.extras, prior.extras, strict=True):

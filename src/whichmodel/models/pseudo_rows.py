@@ -31,7 +31,7 @@ class _HalfAndHalf(Binomial):
 
 
 def with_pseudo_rows(density: Density, starts: Floats) -> tuple[Density, Peaks]:
-    """The density with the default prior, and its peak. The leverages start from the first of the `starts`."""
+    """The density with the default prior, and its peak. Leverages start from the first of the `starts`."""
     pseudo_rows, data, size = _pseudo_rows(density), density.rows.data, density.coordinates.size
     directions = pseudo_rows.location
     if len(density.prior.default) < size:
@@ -68,7 +68,7 @@ def _pseudo_rows(density: Density) -> Data:
 
 
 def _default_part(density: Density, centre: float) -> Predictor:
-    """The part of the linear predictor that has no stated prior: some centred slopes, and perhaps its mean."""
+    """The part of the linear predictor with no stated prior: some centred slopes, and perhaps its mean."""
     coordinates, prior, training = density.coordinates, density.prior, density.coordinates.training
     columns = training.data.location.matrix @ prior.basis[:, prior.default]
     has_mean = training.design.intercept and prior.default[0] == 0

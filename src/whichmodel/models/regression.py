@@ -77,7 +77,7 @@ class Regression:
             vars(self).pop(holding_rows, None)
 
     def centre(self, rng: np.random.Generator) -> Floats:
-        """The parameters whose means are scored: the posterior's under a stated prior, and else the maximum's."""
+        """Whose means are scored: the posterior's centre under a stated prior, and else the maximum."""
         return self.posterior.centre(rng) if self.stated else self.estimates.parameters
 
 

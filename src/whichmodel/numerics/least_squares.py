@@ -83,7 +83,7 @@ class Downdates:
         return padded
 
     def without(self, gone: Floats) -> tuple[Floats, Floats] | None:
-        """For each set of `rows`, the triangular root of the rest and its inverse. None if that is imprecise."""
+        """For each set of `rows`, the triangular root of the rest and its inverse. None if imprecise."""
         try:
             roots: Floats = np.asarray(np.linalg.cholesky(self._whole - gone.mT @ gone).mT, np.float64)
         except np.linalg.LinAlgError:

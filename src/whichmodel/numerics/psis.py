@@ -111,7 +111,7 @@ def monte_carlo_error(log_lik: LogLikelihood, rows: PointwiseLoo, skipped: Bools
 
 
 def _first_draws(log_lik: LogLikelihood, tile: Block) -> Floats:
-    """A copy of the start of each chain. With many rows their sum has light tails, and a few draws tell enough."""
+    """A copy of the start of each chain. The sum of many rows has light tails, so a few draws will do."""
     each = log_lik.draws if log_lik.rows <= _MANY_ROWS else _FEW_DRAWS // min(log_lik.chains, 8)
     return np.array(tile.reshape(len(tile), log_lik.chains, -1)[..., :each], np.float64, order="C").reshape(
         len(tile), -1

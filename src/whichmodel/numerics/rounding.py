@@ -28,7 +28,7 @@ def as_recorded(replicates: Floats, observed: Floats) -> Floats:
 
 
 def recorded_from(replicates: Floats, observed: Floats, whole: bool) -> tuple[Floats, Floats]:
-    """The range of each row that `as_recorded`, or rounding to `whole` numbers, would turn into its observed value."""
+    """The range that `as_recorded`, or rounding to `whole` numbers, turns into each row's observed value."""
     if whole:
         ends, step = (observed - 0.5, observed + 0.5), np.ones(())
     elif grid := _values_and_steps(observed):

@@ -93,7 +93,7 @@ def _newton_step(ratios: Floats, gradient: Floats, weights: Floats) -> Floats:
 
 
 def _nonnegative_minimum(matrix: Floats, linear: Floats) -> Floats:
-    """The x ≥ 0 that minimises x'·matrix·x / 2 − linear'·x, as a least-squares problem in the matrix's root."""
+    """The x ≥ 0 that minimises x'·matrix·x / 2 − linear'·x, by least squares in the matrix's root."""
     from scipy.linalg import cholesky, solve_triangular
     from scipy.optimize import nnls  # It takes a while to load.
 

@@ -49,15 +49,15 @@ def compare(
 ) -> Comparison:
     """Score every model by every route on the same rows, and say which to use.
 
-    `models` is a dict or list of formulas, `Model`s, `Estimator`s, fits (ours or other libraries') or saved files.
+    `models` is a dict or list of formulas, `Model`s, `Estimator`s, fits of any library, or saved fits.
     `data` is a pandas, Polars or Arrow table, or a file. Each formula is crossed with each `family` and takes
     the shared `priors`. The family "auto" is all that suit the response.
 
     The goal `predict` asks which predicts best: a new row, a new `group`, or a later `time`. `cv` is the
     number of folds (10), a share of rows to test on, a column of fold labels or a scikit-learn splitter.
     The goal `identify` asks which made the data, given the `prior_odds`. `basis` overrides what is ranked.
-    `jobs` processes (-1 for every core) or the Dask cluster at `scheduler` share the candidates, which pays when
-    each takes seconds.
+    `jobs` processes (-1 for every core) or the Dask cluster at `scheduler` share the candidates, which pays
+    when each takes seconds.
 
     >>> import numpy as np, whichmodel as wm
     >>> rng = np.random.default_rng(2)

@@ -121,7 +121,7 @@ class StudyPlan:
         return _truth(record, trained, _checksum(record.target.values, trained))
 
     def _truth_on_new_units(self, n: int, rng: np.random.Generator, seed: int) -> Truth:
-        """Another sample shares neither this one's groups nor its future, so it is scored by its own folds."""
+        """Another sample shares neither this one's groups nor its future, so its own folds score it."""
         self.draw(n, rng)
         record = self._held_out(self.problem(self.draw(n, rng), seed))
         return _truth(record, len(record.target), None)

@@ -95,7 +95,7 @@ def _with_constant_first(prior: Prior, training: Training) -> tuple[Prior, bool]
 
 
 def gaussian_log_evidence(training: Training, prior: Prior, width: float) -> float:
-    """By quadrature over g and sigma, where no coefficient has a stated prior. Here g multiplies sigma² itself."""
+    """By quadrature over g and sigma, where no coefficient's prior is stated. Here g multiplies sigma²."""
     _, slopes = cauchy_part(prior) or (None, prior.default[:0])
     design, count = training.root[:, :-1], training.count
     columns, response = design @ prior.basis, training.root[:, -1] - design @ prior.shift

@@ -1,4 +1,4 @@
-"""The evidence by importance sampling, from normal approximations at the peak or, under a g-prior, at each g."""
+"""Evidence by importance sampling, from a normal approximation at the peak or, under a g-prior, at each g."""
 
 from dataclasses import dataclass, replace
 
@@ -80,7 +80,7 @@ class _Proposal:
         return log_sum(np.array(densities)) + constant
 
     def adapted(self, parts: Ints, noise: Floats, log_ratios: Floats) -> "_Proposal":
-        """Every part moves alike, towards the weighted noise. The weights are tempered, since a few may be huge."""
+        """Every part moves alike, towards the weighted noise. Weights are tempered: a few may be huge."""
         weights = np.exp(0.75 * (log_ratios - log_ratios.max()))
         weights /= weights.sum()
         mean, trust = weights @ noise, 1 / (1 + noise.shape[1] * weights @ weights)

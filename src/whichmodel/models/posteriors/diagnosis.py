@@ -1,6 +1,7 @@
 """When a posterior is too far from normal for its rows to be scored around its mode.
 
-The limits come from brute force on small, sparse, separated and outlying tables: see docs/methods/held-out.md.
+The limits come from brute force on small, sparse, separated and outlying tables.
+See docs/methods/held-out.md.
 """
 
 from functools import cached_property
@@ -17,7 +18,7 @@ _ROWS_PER_PARAMETER = {True: 4, False: 12}
 # The error that is borne in a total elpd, or for each parameter where that comes to more.
 _TOTAL_ERROR, _ERROR_PER_PARAMETER = 0.6, 0.02
 _SAMPLED_ROWS = 200
-# Two sds from its mode a normal log density has fallen by 2. The posterior's must have fallen by between these.
+# Two sds from its mode a normal log density has fallen by 2. The posterior's fall must be between these.
 _LEAST_FALL, _MOST_FALL = 0.5, 20.0
 _PROBED_ROWS = 5
 _SURE = 0.05
@@ -38,7 +39,7 @@ class Diagnosis:
 
     @cached_property
     def refits_hold(self) -> bool:
-        """Whether a row's score is right once the row is refitted. Other priors have corners or several peaks."""
+        """Whether refitting a row gives its right score. Other priors have corners or several peaks."""
         family, size = self._data.observations.family, len(self._mode)
         if family.extras and len(self._data) < _ROWS_PER_PARAMETER[family.log_concave] * size:
             return False

@@ -37,7 +37,7 @@ class BuiltInLoo(DirectLoo):
 
 
 def waic_penalty(observations: Observations, weights: Floats, predictors: Sequence[Floats]) -> Floats:
-    """Over nodes × rows, the variance of the log-likelihood; for rounded rows, its covariance with the score."""
+    """The log-likelihood's variance over the nodes; for rounded rows, its covariance with the score."""
     fitted = observations.log_likelihood(*predictors)
     fitted = fitted - weights @ fitted
     scored = observations.scored.log_likelihood(*predictors) if observations.rounded else fitted

@@ -20,7 +20,7 @@ _SMALL_MOVE = 0.3
 class Integrals(NamedTuple):
     """Each row's log score, and the variance of its log-likelihood.
 
-    `risk` is about how far off the score may be: that variance, times the distance that the row would move its
+    `risk` is about how far off the score may be: that variance, times how far the row would move its
     own linear predictors, over which the posterior is taken to stay normal.
     """
 
@@ -67,7 +67,7 @@ class NormalRows(Predictive):
     def times(
         self, slope: Floats, curvature: dict[tuple[int, int], Floats], power: int
     ) -> tuple[Self, Floats]:
-        """Multiplied by a power of a quadratic likelihood, and the log of what that adds to its value at the centre.
+        """Times a power of a quadratic likelihood, and the log of what that adds to its central value.
 
         Both are NaN where no distribution is left.
         """

@@ -75,7 +75,7 @@ def _changed(density: Density, own: Data, rows: Ints, change: Change) -> Density
 
 
 def _starts(density: Density, peaks: Peaks, own: Data) -> Floats:
-    """The old peak or, for a row that lies so far out that it is impossible there, a point that fits the row."""
+    """The old peak or, for a row so far out that it is impossible there, a point that fits the row."""
     loadings = _loadings(peaks, own)
     miss = own.observations.linearised() - np.diagonal(own.at(peaks.points)[0])
     step = np.einsum("fde,fe->fd", peaks.spreads, loadings) * (miss / ((loadings**2).sum(1) + 1))[:, None]

@@ -10,7 +10,7 @@ from whichmodel.core.arrays import Floats, Ints
 from whichmodel.models.distributions import HALF_LOG_2PI, Distribution
 from whichmodel.numerics.quadrature import integration_nodes, log_sum, normal_nodes
 
-# From so many residual degrees of freedom: a number of nodes, and the reach that keeps their error under 1e-6.
+# From so many residual degrees of freedom: how many nodes, and the reach that keeps errors under 1e-6.
 _RULES = ((20_000, 3, 0.35), (500, 5, 2.0), (20, 9, 6.0))
 _GRID_REACH = 15.0
 
@@ -84,7 +84,7 @@ class SigmaPosterior:
         return rule if rule and np.abs(rule.log_integral - grid.log_integral).max() < 1e-4 else grid
 
     def _gamma_rule(self, shape: Floats, mean: Floats) -> Rule | None:
-        """Gauss-Hermite in the cube root of the precision, which is nearly normal (Wilson and Hilferty 1931)."""
+        """Gauss-Hermite in the precision's cube root, which is nearly normal (Wilson and Hilferty 1931)."""
         count, reach = next((rule[1:] for rule in _RULES if 2 * shape.min() >= rule[0]), (0, 0.0))
         if not count:
             return None

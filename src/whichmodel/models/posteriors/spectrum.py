@@ -12,7 +12,7 @@ from whichmodel.models.training import Training
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """Training rows: their part `along` each equation, and by least squares, 1 − leverage and the residual."""
+    """Training rows: their part `along` each equation, and least squares' 1 − leverage and residual."""
 
     along: Floats
     unlevered: Floats

@@ -18,8 +18,8 @@ _OPTIONS: dict[str, Any] = {
 def kernel(function: F, signatures: list[Any] | None = None) -> F:
     """Compile a function that Python calls.
 
-    One that takes several types needs `signatures`, or processes that compile at once can spoil the cache. That
-    is renewed when the function's own file changes, so keep a kernel's helpers in that file.
+    One that takes several types needs `signatures`, or processes that compile at once can spoil the cache.
+    That is renewed when the function's own file changes, so keep a kernel's helpers in that file.
     """
     try:
         return cast(F, numba.njit(signatures, nogil=True, cache=True, **_OPTIONS)(function))

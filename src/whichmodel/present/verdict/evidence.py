@@ -40,7 +40,8 @@ def most_probable(case: Case, scope: str) -> Iterator[str]:
     if out := decision.named(Standing.RULED_OUT):
         yield f"{the_models(out, 'is', 'are')} ruled out, by odds of over {DECISIVE_ODDS} to 1."
     if case.basis.ranks.scale == "deviance":
-        yield f"These figures come from {case.basis.ranks.title}, a rough stand-in for evidence that ignores the priors."
+        title = case.basis.ranks.title
+        yield f"These figures come from {title}, a rough stand-in for evidence that ignores the priors."
     else:
         if case.evidence_prior:
             yield f"Slopes with no stated prior have the {case.evidence_prior} default for Bayes factors."

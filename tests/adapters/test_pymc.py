@@ -160,10 +160,16 @@ def test_a_sampled_fit_is_tied_to_its_model_and_data(pm, tmp_path):
     fit = pm.sample(400, tune=200, chains=2, cores=1, model=model, random_seed=1, progressbar=False)
     with pytest.raises(wm.InputError, match="compute_log_likelihood"):
         wm.compare([fit])
-    computed = wm.loo((model, fit)).pointwise
+    computed = wm.loo((model, fit))
     pm.compute_log_likelihood(fit, model=model, progressbar=False)
     fit.to_netcdf(tmp_path / "fit.nc")
-    np.testing.assert_allclose(wm.loo(tmp_path / "fit.nc").pointwise, computed)
+    saved = wm.loo(tmp_path / "fit.nc")
+    np.testing.assert_allclose(saved.pareto_k, computed.pareto_k)
+    np.testing.assert_allclose(saved.pointwise[:-1], computed.pointwise[:-1])
+    # With its model, the outlier in the last row is mended.
+    precision = 11 + 1 / 2**2
+    exact = stats.norm(Y[:-1].sum() / precision, np.sqrt(1 + 1 / precision)).logpdf(Y[-1])
+    assert computed.pointwise[-1] == pytest.approx(exact, abs=0.05)
     result = wm.compare({"draws": fit, "model": wm.Posterior(tmp_path / "fit.nc", model)})
     assert {(f.model, f.rows) for f in result.findings if f.code == "high_k"} == {("draws", ("l",))}
     assert result.fits["draws"].target.discrete is False

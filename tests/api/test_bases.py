@@ -99,3 +99,16 @@ def test_a_fit_to_another_response_is_refused():
     fit = wm.Model("y ~ x").fit(regression(seed=1))
     with pytest.raises(wm.InputError, match="different responses"):
         wm.compare({"fit": fit, "formula": "y ~ x"}, regression())
+
+
+def test_weights_by_name_say_what_they_lack():
+    table = regression(n=40)
+    by_aic, by_error = (wm.compare(MODELS, table, basis=basis) for basis in ("aic", "cv_mse"))
+    for result, method, reason in [
+        (by_aic, "stacking", "need held-out scores"),
+        (by_error, "pseudo-bma", "need a held-out log score"),
+        (by_aic, "probability", "goal='identify'"),
+        (by_aic, "akaik", "Did you mean 'akaike'"),
+    ]:
+        with pytest.raises(wm.InputError, match=reason):
+            result.weights(method)

@@ -239,7 +239,7 @@ def test_a_long_table_is_not_copied():
     table = pd.DataFrame(np.ones((100_000, 11), np.int64), columns=["y", *"abcdefghij"])
     formula = parse("y ~ . - j + log(j)")
     tracemalloc.start()
-    size = formula.design(table).matrix.nbytes
+    size = formula.design(table).with_ones.nbytes
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1.4 * size

@@ -9,6 +9,8 @@ from scipy.special import expit, log_expit, logit
 from simulated import regression
 
 import whichmodel as wm
+from whichmodel.core.sampling import Estimate
+from whichmodel.models.evidence import integral
 
 SCALE = np.sqrt(2) / 4
 
@@ -157,3 +159,15 @@ def test_squared_error_and_r2_are_those_of_the_model_with_its_prior(family):
     assert table.loc["crushed", "cv_mse"] == pytest.approx(table.loc["empty", "cv_mse"], rel=0.005)
     assert table.loc["crushed", "r2"] == pytest.approx(0, abs=1e-3)
     assert table.loc["crushed", "aic"] == table.loc["plain", "aic"]
+
+
+def test_the_evidence_comes_from_draws_where_proposals_fail(monkeypatch):
+    monkeypatch.setattr(integral, "by_importance", lambda *_: Estimate(0.0, 1.0, "proposals", reliable=False))
+    table, priors = regression("poisson", 40), {"intercept": "normal(0, 1)", "coef": "normal(0, 1)"}
+    result = wm.compare("y ~ x", table, family="poisson", priors=priors, goal="identify")
+    for width, found in result.sensitivity.iloc[0].items():
+        prior = stats.multivariate_normal([0, 0], width**2)
+        exact = Refitter("poisson", np.c_[np.ones(40), table.x], table.y, prior.logpdf).posterior(
+            np.arange(40)
+        )
+        assert found == pytest.approx(exact[0], abs=0.06)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from brute_force import LOG_LIKELIHOODS, Refitter
 from scipy import stats
 from scipy.special import expit
@@ -162,3 +163,20 @@ def test_a_fold_learns_nothing_from_the_other_test_rows(family):
 def test_an_influential_row_is_named():
     result = wm.compare("y ~ x", awkward("poisson", "outlying"), family="poisson")
     assert 0 in finding(result, "mended").rows and "high_k" not in codes(result)
+
+
+@pytest.mark.parametrize("priors", [{}, {"coef": "normal(0, 1)"}])
+def test_a_table_too_long_to_keep_is_fitted_and_read_again(priors):
+    table = regression("bernoulli", 60_000)
+    noise = pd.DataFrame(np.random.default_rng(1).normal(size=(len(table), 7))).add_prefix("w")
+    table, folds = table.join(noise), np.arange(len(table)) % 4
+    result = wm.compare("y ~ .", table, cv=folds, priors=priors)
+    x, row = sm.add_constant(table.drop(columns="y")), result.table.iloc[0]
+    held_out = pd.concat(
+        sm.Logit(table.y[folds != f], x[folds != f]).fit(disp=0).predict(x[folds == f]) for f in range(4)
+    )
+    whole = sm.Logit(table.y, x).fit(disp=0)
+    assert row["aic"] == pytest.approx(whole.aic, abs=1e-3)
+    assert row["elpd_loo"] == pytest.approx(-whole.aic / 2, abs=0.5)
+    assert row["cv_mse"] == pytest.approx(((table.y - held_out) ** 2).mean(), rel=1e-5)
+    np.testing.assert_allclose(result.predict(table[:5])["mean"], whole.predict(x[:5]), atol=1e-3)

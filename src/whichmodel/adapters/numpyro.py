@@ -27,7 +27,8 @@ def read(mcmc: Any, asked: Sequence[str]) -> Stored:
         raise InputError("From NumPyro, give an MCMC that has been run on a model.")
     samples = {name: np.asarray(draws) for name, draws in mcmc.get_samples(group_by_chain=True).items()}
     model = handlers.substitute(mcmc.sampler.model, {name: draws[0, 0] for name, draws in samples.items()})
-    trace = handlers.trace(handlers.seed(model, 0)).get_trace(*mcmc._args, **mcmc._kwargs)
+    args, kwargs = _data(mcmc)
+    trace = handlers.trace(handlers.seed(model, 0)).get_trace(*args, **kwargs)
     sites = {name: site for name, site in trace.items() if site["type"] == "sample"}
     if summed_out := [name for name, site in sites.items() if not (site["is_observed"] or name in samples)]:
         raise InputError(
@@ -43,6 +44,11 @@ def read(mcmc: Any, asked: Sequence[str]) -> Stored:
     stats = {"diverging": extra["diverging"]} if "diverging" in extra else {}
     groups = {"posterior": _dataset(samples), "sample_stats": _dataset(stats)}
     return replace(read_groups(groups, ()), library="NumPyro", variables=variables)
+
+
+def _data(mcmc: Any) -> tuple[Any, Any]:
+    """What the model was run with. NumPyro has no public name for it."""
+    return mcmc._args, mcmc._kwargs
 
 
 def _dataset(arrays: dict[str, Any]) -> Any:
@@ -74,8 +80,9 @@ def _log_likelihood(mcmc: Any, samples: dict[str, Any], site: dict[str, Any]) ->
     chains, length = next(iter(samples.values())).shape[:2]
     flat = {name: draws.reshape(chains * length, *draws.shape[2:]) for name, draws in samples.items()}
     values = scratch((chains * length, math.prod(_shape(site))))
+    args, kwargs = _data(mcmc)
     for some in batches(*values.shape):
         points = {name: draws[some] for name, draws in flat.items()}
-        found = log_likelihood(mcmc.sampler.model, points, *mcmc._args, parallel=True, **mcmc._kwargs)
+        found = log_likelihood(mcmc.sampler.model, points, *args, parallel=True, **kwargs)
         values[some] = np.reshape(found[site["name"]], (-1, values.shape[1]))
     return as_log_likelihood(values.reshape(chains, length, -1))

@@ -14,7 +14,7 @@ from pymc.backends.arviz import find_constants, find_observations
 from whichmodel.adapters import pymc_priors
 from whichmodel.adapters.fit import PosteriorFit, StoredDraws, StoredEvidence, Variables
 from whichmodel.adapters.labelled import SAMPLE_DIMS, row_labels
-from whichmodel.adapters.pymc_density import Density
+from whichmodel.adapters.pymc_density import PymcDensity
 from whichmodel.adapters.pymc_graph import distribution, unnormalised
 from whichmodel.adapters.stored import Observed, Stored
 from whichmodel.core.arrays import Floats, Ints, Rows
@@ -39,7 +39,7 @@ def attach(model: Any, draws: Stored, seed: int, posterior: Mapping[str, Any] | 
         raise InputError(f"The fit has no draws of {listed(absent)}. {_ANOTHER_MODEL}")
     observations = _unchanged_data(model, draws.groups)
     targets = {rv.name: _target(model, rv, observations.get(rv.name)) for rv in model.observed_RVs}
-    density = Density(model, posterior, {name: len(target) for name, target in targets.items()}, seed)
+    density = PymcDensity(model, posterior, {name: len(target) for name, target in targets.items()}, seed)
     verify = cache(partial(_verify, density, draws.groups.get("sample_stats", {})))
 
     def computed(name: str) -> LogLikelihood:
@@ -82,9 +82,9 @@ class PymcDraws(StoredDraws):
         return Joint(density.points, density.chains, density.log_density, by_row, density.cost, scored)
 
     @cached_property
-    def density(self) -> Density:
+    def density(self) -> PymcDensity:
         """The model's, once it is known to be that of the draws, and they can be moved."""
-        density: Density = self.stored.density
+        density: PymcDensity = self.stored.density
         if discrete := [value.name for value in density.model.discrete_value_vars]:
             raise Undefined(
                 f"Its draws cannot be moved, since {listed(discrete)} is discrete.", "no_evidence"
@@ -205,7 +205,7 @@ def _target(model: Any, rv: Any, y: Any) -> Target:
     return Target(rows, rv.name, values, None if unknown else "float" not in rv.dtype, labelled)
 
 
-def _verify(density: Density, stats: Mapping[str, Any]) -> None:
+def _verify(density: PymcDensity, stats: Mapping[str, Any]) -> None:
     """NUTS records the log density of each draw, which tells the model that was sampled from any other."""
     name = "lp" if "tree_depth" in stats else "logp" if "depth" in stats else ""
     alone = not ({"accepted", "nstep_in"} & set(stats) or density.model.discrete_value_vars)
@@ -218,7 +218,7 @@ def _verify(density: Density, stats: Mapping[str, Any]) -> None:
             raise InputError(f"The model's density is not the one that made these draws. {_ANOTHER_MODEL}")
 
 
-def _agrees(density: Density, name: str, stored: Callable[[], LogLikelihood]) -> bool:
+def _agrees(density: PymcDensity, name: str, stored: Callable[[], LogLikelihood]) -> bool:
     source, rows = stored(), np.unique(np.linspace(0, density.rows[name] - 1, 8).astype(int))
     if (source.draws, source.rows) != (len(density.points), density.rows[name]):
         return False

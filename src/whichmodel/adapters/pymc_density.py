@@ -41,7 +41,7 @@ class Batched:
             return np.array([self._function(point)[columns].copy() for point in points])
 
 
-class Density:
+class PymcDensity:
     """A point is the model's free variables, unconstrained, flattened and laid end to end.
 
     `natural` has the draws of each free variable, as draws × its shape. `rows` counts those of each observed.

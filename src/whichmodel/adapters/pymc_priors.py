@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pymc.distributions.distribution import support_point
 
-from whichmodel.adapters.pymc_density import Density
+from whichmodel.adapters.pymc_density import PymcDensity
 from whichmodel.adapters.pymc_graph import distribution, is_root, unnormalised, widens
 from whichmodel.adapters.sampling import element_names
 from whichmodel.core.arrays import Floats
@@ -22,7 +22,7 @@ from whichmodel.numerics.marginal import log_marginal_density
 _FOLDED = ("HalfNormal", "HalfCauchy", "HalfStudentT", "Exponential")
 
 
-def widened(density: Density, factor: float) -> Callable[[Floats], Floats]:
+def widened(density: PymcDensity, factor: float) -> Callable[[Floats], Floats]:
     """The log density with each root prior stretched about its centre, in unconstrained coordinates."""
     model, natural = density.model, {rv: draws[:1] for rv, draws in density.natural.items()}
     roots = [rv for rv in model.free_RVs if is_root(rv, model) and widens(rv)]
@@ -43,7 +43,7 @@ def widened(density: Density, factor: float) -> Callable[[Floats], Floats]:
     return log_density
 
 
-def log_density_ratio(density: Density, parameter: str, value: float) -> Estimate:
+def log_density_ratio(density: PymcDensity, parameter: str, value: float) -> Estimate:
     """The ratio is the same in any coordinates, so it is taken in the unconstrained ones."""
     model, (rv, element) = density.model, _locate(density, parameter)
     if not is_root(rv, model) or rv.owner.op.ndim_supp:
@@ -66,7 +66,7 @@ def log_density_ratio(density: Density, parameter: str, value: float) -> Estimat
     return replace(after, value=after.value - before)
 
 
-def _locate(density: Density, parameter: str) -> tuple[Any, int]:
+def _locate(density: PymcDensity, parameter: str) -> tuple[Any, int]:
     model, known = density.model, dict[str, tuple[Any, int]]()
     for rv, draws in density.natural.items():
         shape = draws.shape[1:]

@@ -38,10 +38,8 @@ class Selection:
                 )
             total = reduce(np.add, known) if complete else None  # It tells these responses from others.
             return replace(targets[0], response=" + ".join(self.variables), values=total, discrete=discrete)
-        rows, labelled = (
-            targets[0].rows.append([t.rows for t in targets[1:]]),
-            all(t.labelled for t in targets),
-        )
+        rows = targets[0].rows.append([t.rows for t in targets[1:]])
+        labelled = all(t.labelled for t in targets)
         if not (labelled and rows.is_unique):
             names = np.repeat(list(self.variables), [len(target) for target in targets])
             rows = pd.MultiIndex.from_arrays([names, rows.to_flat_index()])

@@ -46,10 +46,8 @@ def run_of(path: Path) -> tuple[Path, object] | None:
     """What the chain files of one run share: their name up to the chain's number, and their settings."""
     if not is_stan_csv(path):
         return None
-    settings, numbered = (
-        _settings(path),
-        re.fullmatch(r"(.*?[^\d_.-]|.*\d(?=[_.-]))[_.-]?(\d{1,3})", path.stem),
-    )
+    settings = _settings(path)
+    numbered = re.fullmatch(r"(.*?[^\d_.-]|.*\d(?=[_.-]))[_.-]?(\d{1,3})", path.stem)
     if not (numbered and settings.get("id", "").isdecimal()):
         return path, None
     # Files that are numbered but are all chain 1 are separate runs, unless one process wrote them.

@@ -41,20 +41,14 @@ def check(
     """`order` is the fit's own position of each of the comparison's rows."""
     if fit.draws is None:
         raise Undefined("It has no posterior predictive draws. Use a formula, or add those to the posterior.")
-    asked, direct = (
-        None if statistics is None else stats.named(statistics),
-        fit.refits and fit.refits.leave_one_out(),
-    )
+    asked = None if statistics is None else stats.named(statistics)
+    direct = fit.refits and fit.refits.leave_one_out()
     rng, count = np.random.default_rng([seed, *b"check"]), len(fit.target)
     rows = np.arange(count) if count <= MOST_ROWS else np.sort(rng.choice(count, MOST_ROWS, replace=False))
-    own, available = (
-        rows if order is None else order[rows],
-        DRAWS if direct else fit.draws.log_likelihood().draws,
-    )
-    draws, simulator = (
-        np.arange(min(DRAWS, available)) * available // min(DRAWS, available),
-        direct or fit.draws,
-    )
+    own = rows if order is None else order[rows]
+    available = DRAWS if direct else fit.draws.log_likelihood().draws
+    draws = np.arange(min(DRAWS, available)) * available // min(DRAWS, available)
+    simulator = direct or fit.draws
     unrounded, response = np.asarray(simulator.replicate(draws, own, rng), float), _response(fit)
     observed = response[own]
     discrete, binary = _kind_of_response(fit.target.discrete, observed, unrounded)
@@ -67,10 +61,8 @@ def check(
     else:
         log_lik = fit.draws.log_likelihood_at(draws, own)
         # The effective number of parameters, as WAIC counts it. A hundred draws tell it well enough.
-        pit, parameters = (
-            loo_pit(observed, replicates, log_lik, rng),
-            log_lik[:: max(len(draws) // 100, 1)].var(0).sum(),
-        )
+        pit = loo_pit(observed, replicates, log_lik, rng)
+        parameters = log_lik[:: max(len(draws) // 100, 1)].var(0).sum()
     loose = bool(parameters > np.sqrt(len(rows)))
     usual = ["mean"] if binary else [name for name in stats.BUILT_IN if discrete or name != "zeros"]
     chosen = asked or {name: name for name in usual}

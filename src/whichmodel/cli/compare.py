@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from whichmodel.cli.models import Folds, Models, is_saved_fit
+from whichmodel.cli.models import FoldOptions, Models, is_saved_fit
 from whichmodel.cli.output import PLAIN, WHOLE, File, Output
 from whichmodel.core.errors import InputError
 from whichmodel.core.quantities import Goal, bases_for
@@ -15,7 +15,7 @@ _BASES = (
     f"Rank on {listed(bases_for('predict'), last='or')}; "
     f"for the goal identify, on {listed(bases_for('identify'), last='or')}."
 )
-_NO_MODELS, _DEFAULT_FOLDS = Models(), Folds()
+_NO_MODELS, _DEFAULT_FOLDS = Models(), FoldOptions()
 
 
 def compare(
@@ -23,7 +23,7 @@ def compare(
     models: Models = _NO_MODELS,
     goal: Goal = "predict",
     prior_odds: Annotated[str | None, Parameter(metavar="ODDS")] = None,
-    folds: Folds = _DEFAULT_FOLDS,
+    folds: FoldOptions = _DEFAULT_FOLDS,
     basis: Annotated[str | None, Parameter(metavar="NAME", help=_BASES)] = None,
     var: Annotated[list[str] | None, Parameter(metavar="NAME")] = None,
     sheet: str | None = None,

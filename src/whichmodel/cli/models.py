@@ -70,7 +70,7 @@ class Models:
 
 @Parameter(name="*")
 @dataclass(frozen=True)
-class Folds:
+class FoldOptions:
     folds: Annotated[int | None, WHOLE, Parameter(metavar="K")] = None
     "The number of folds, 10 unless there are fewer rows or groups."
 

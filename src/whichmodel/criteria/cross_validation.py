@@ -32,7 +32,7 @@ def assess(fit: Fit, setting: Setting) -> Assessment:
     return whole
 
 
-class _Rows:
+class _TestRows:
     """The test rows of all the splits, end to end."""
 
     def __init__(self, fit: Fit, splits: Sequence[Split]) -> None:
@@ -65,7 +65,7 @@ def _by_refitting(fit: Fit, refits: Refits, setting: Setting) -> Assessment:
             except Undefined as reason:
                 result.findings.append(Finding(reason.code, str(reason)))
                 del parts[quantity]
-    rows = _Rows(fit, setting.folds.splits)
+    rows = _TestRows(fit, setting.folds.splits)
     for quantity, values in parts.items():
         try:
             result.add(routes[quantity][1](rows, np.concatenate(values)))
@@ -74,7 +74,7 @@ def _by_refitting(fit: Fit, refits: Refits, setting: Setting) -> Assessment:
     return result
 
 
-def _squared_error(rows: _Rows, means: Floats) -> Assessment:
+def _squared_error(rows: _TestRows, means: Floats) -> Assessment:
     assert rows.target.values is not None
     with np.errstate(over="ignore"):
         errors = (rows.target.values[rows.positions] - means) ** 2
@@ -85,7 +85,7 @@ def _squared_error(rows: _Rows, means: Floats) -> Assessment:
     )
 
 
-def _log_score(rows: _Rows, densities: Floats) -> Assessment:
+def _log_score(rows: _TestRows, densities: Floats) -> Assessment:
     rows.require(densities < np.inf, "The held-out density is not a number", LOG_SCORE)
     scores = Scores(rows.averaged(densities))
     result = Assessment({LOG_SCORE.key: scores.total}, {LOG_SCORE.key: scores})
@@ -94,7 +94,7 @@ def _log_score(rows: _Rows, densities: Floats) -> Assessment:
         message = (
             f"It gives probability 0 to what happened in {named_rows(impossible)}, so its log score is −∞."
         )
-        remedy = "Use a model whose probabilities are never 0, or rank by squared error (basis cv_mse)."
+        remedy = f"Use a model whose probabilities are never 0, or rank on basis {SQUARED_ERROR.ranks.name}."
         result.findings.append(
             Finding("zero_probability", message, "warning", rows=tuple(impossible), remedy=remedy)
         )
@@ -102,7 +102,7 @@ def _log_score(rows: _Rows, densities: Floats) -> Assessment:
 
 
 # What each quantity takes from a prediction, and how that is scored.
-_ROUTES: dict[Quantity, tuple[Callable[[Predictive], Floats], Callable[[_Rows, Floats], Assessment]]] = {
+_ROUTES: dict[Quantity, tuple[Callable[[Predictive], Floats], Callable[[_TestRows, Floats], Assessment]]] = {
     SQUARED_ERROR: (lambda predictive: predictive.mean(), _squared_error),
     LOG_SCORE: (lambda predictive: predictive.log_density(), _log_score),
 }

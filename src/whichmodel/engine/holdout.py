@@ -43,10 +43,8 @@ class Holdout:
             raise InputError(
                 "These folds are not random, so repeating them changes nothing. Leave repeats out."
             )
-        count, share = (
-            isinstance(self.cv, Integral) and self.cv > 1,
-            isinstance(self.cv, Real) and 0 < self.cv < 1,
-        )
+        count = isinstance(self.cv, Integral) and self.cv > 1
+        share = isinstance(self.cv, Real) and 0 < self.cv < 1
         if not (self.cv is None or count or share or labelled or hasattr(self.cv, "split")):
             raise InputError(
                 f"Cannot make folds from {self.cv!r}. Give 2 or more folds, or a test share under 1."

@@ -15,7 +15,7 @@ from whichmodel.formulas.design import Design, RightSide
 from whichmodel.formulas.factors import read_factor
 from whichmodel.formulas.response import Response, read_response, response_parts
 from whichmodel.formulas.syntax import Node, column_node, read_sides
-from whichmodel.formulas.terms import Expansion, has_dot
+from whichmodel.formulas.terms import TermExpansion, has_dot
 from whichmodel.tables.columns import find_column
 from whichmodel.tables.conventions import conventions_of
 from whichmodel.tables.dates import FULL_DATE
@@ -37,7 +37,7 @@ class Formula:
     def __init__(self, text: str) -> None:
         self.text = text
         self._left, self._right = read_sides(text)
-        expansion = Expansion(self._right)
+        expansion = TermExpansion(self._right)
         response_parts(self._left)
         read = [self._left, *(read_factor(node).inner for node in (*expansion.factors, *expansion.offsets))]
         self._names = tuple(dict.fromkeys(name for node in read for name in node.columns()))
@@ -104,7 +104,7 @@ def _bound(formula: Formula, found: tuple[str | None, ...], available: tuple[str
     spellings = dict(zip(formula._names, found, strict=True))
     left, right = _respelled(formula._left, spellings), _respelled(formula._right, spellings)
     responses = left.columns()
-    expansion = Expansion(right, [name for name in available if name not in responses])
+    expansion = TermExpansion(right, [name for name in available if name not in responses])
     if expansion.idle and not formula._has_dot:
         raise InputError(
             f"The formula removes {expansion.idle[0]}, which is not among the terms before it. "
@@ -146,7 +146,7 @@ def _uses(node: Node) -> Iterator[tuple[str, bool]]:
             yield from _uses(arg)
 
 
-def _right_side(expansion: Expansion) -> RightSide:
+def _right_side(expansion: TermExpansion) -> RightSide:
     factors = [read_factor(node) for node in expansion.factors]
     return RightSide(
         terms=[tuple(factors[number] for number in sorted(term)) for term in expansion.terms],

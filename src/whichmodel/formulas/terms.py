@@ -14,7 +14,7 @@ Terms = dict[Term, None]
 _MAX_STEPS = 300_000
 
 
-class Expansion:
+class TermExpansion:
     """The right side of a formula, multiplied out. `others` are the columns that a dot stands for.
 
     `terms` come in R's order: main effects, then pairs, and so on. `idle` holds what was subtracted without

@@ -166,10 +166,8 @@ class Density:
     def peaks(self, starts: Floats, expand: Callable[[Floats, Ints], Expansion] | None = None) -> Peaks:
         """One for each start, of that density. `expand` gives a variant of it in the same coordinates."""
         long = len(starts) == 1 and len(self.rows.data) >= LONG_TABLE
-        small_step, size = (
-            np.full(starts.shape[1], _LAST_LONG_STEP if long else _LAST_STEP),
-            self.coordinates.size,
-        )
+        small_step = np.full(starts.shape[1], _LAST_LONG_STEP if long else _LAST_STEP)
+        size = self.coordinates.size
         small_step[:size] *= np.sqrt(self.coordinates.training.count / max(size, 1))
         return maximise(expand or self.expansion, starts, *self.bounds(), small_step)
 

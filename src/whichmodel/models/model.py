@@ -94,10 +94,8 @@ class Model(Candidate):
         formula = parse(self.formula)
         observations, target, findings = read_observations(formula.response(table), self.family, table.index)
         design = formula.design(table)
-        training, stated = (
-            Training(AllRows(design, observations)),
-            assign(self.distributions, design, observations.family),
-        )
+        training = Training(AllRows(design, observations))
+        stated = assign(self.distributions, design, observations.family)
         if self.draws * len(training.columns) > _MOST_CELLS:
             raise InputError(
                 f"{self.draws:,} draws of so many coefficients will not fit in memory. Ask for fewer."

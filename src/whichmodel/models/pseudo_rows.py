@@ -12,7 +12,7 @@ import numpy as np
 
 from whichmodel.core.arrays import Floats
 from whichmodel.models.density import Density, Term
-from whichmodel.models.families.binomial import Binomial
+from whichmodel.models.families.binomial import BinomialFamily
 from whichmodel.models.observations import Observations
 from whichmodel.models.predictor import Data, Predictor
 from whichmodel.numerics.newton import Peaks, inverse_roots
@@ -22,7 +22,7 @@ _MOST_ROUNDS = 30
 _SETTLED = 0.02
 
 
-class _HalfAndHalf(Binomial):
+class _HalfAndHalf(BinomialFamily):
     """Half a success in one trial, which needs no count of orderings."""
 
     def log_density(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:

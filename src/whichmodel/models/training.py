@@ -94,10 +94,8 @@ class Training:
     def _stacked(self, rows: slice) -> Floats:
         data = self.data.take(rows)
         stacked = np.empty((len(data), self._shape[1]), order="F")
-        stacked[:, :-1], stacked[:, -1] = (
-            data.location.matrix,
-            data.observations.linearised() - data.location.offset,
-        )
+        stacked[:, :-1] = data.location.matrix
+        stacked[:, -1] = data.observations.linearised() - data.location.offset
         return stacked
 
     def _root(self) -> Floats:

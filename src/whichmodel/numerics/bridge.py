@@ -123,10 +123,8 @@ def _log_ratios(
     z, fresh = (points - normal.centre) @ normal.whiten, rng.standard_normal(points.shape)
     offsets = fresh @ normal.root
     mirrored = evaluate(log_density, 2 * normal.centre - points)
-    plus, minus = (
-        evaluate(log_density, normal.centre + offsets),
-        evaluate(log_density, normal.centre - offsets),
-    )
+    plus = evaluate(log_density, normal.centre + offsets)
+    minus = evaluate(log_density, normal.centre - offsets)
     constant = normal.log_constant - math.log(2)
     posterior = np.logaddexp(own, mirrored) + (z**2).sum(axis=1) / 2 + constant
     proposal = np.logaddexp(plus, minus) + (fresh**2).sum(axis=1) / 2 + constant

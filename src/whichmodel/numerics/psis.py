@@ -97,10 +97,8 @@ def monte_carlo_error(log_lik: LogLikelihood, rows: PointwiseLoo, skipped: Bools
     Rows share their draws, so their errors do not add as if independent. To first order the total's error is
     minus the mean, over the draws, of the sum of every row's weight.
     """
-    totals, counted = (
-        rows.weight_totals,
-        np.flatnonzero(skipped & (rows.pareto_k <= k_threshold(log_lik.draws))),
-    )
+    totals = rows.weight_totals
+    counted = np.flatnonzero(skipped & (rows.pareto_k <= k_threshold(log_lik.draws)))
     if len(counted):
         values = _first_draws(log_lik, log_lik.take(counted).T)
         totals = totals - np.exp(rows.elpd[counted, None] - values).sum(0)

@@ -37,10 +37,8 @@ class ComparisonPlots:
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._bound, self._table = analysis, analysis.bound, analysis.case.table
-        self._recommended, self._response = (
-            analysis.decision.recommended,
-            analysis.record.target.response or "Response",
-        )
+        self._recommended = analysis.decision.recommended
+        self._response = analysis.record.target.response or "Response"
 
     def comparison(self, models: Names = None, *, ax: Axes | None = None) -> Figure:
         """Each model's gap to the best held-out score, with the paired error and the model's own."""

@@ -43,11 +43,9 @@ class Comparison(Result):
         self._analysis, self._board, self._record = analysis, analysis.board, analysis.record
         self._seed, self.findings, self.inputs = analysis.bound.problem.seed, findings, inputs
         self.fits: dict[str, Any] = analysis.bound.fits
-        self.goal, self.basis, self.n = (
-            self._board.goal,
-            self._board.basis.ranks.name,
-            len(self._record.target),
-        )
+        self.goal = self._board.goal
+        self.basis = self._board.basis.ranks.name
+        self.n = len(self._record.target)
         self.table = analysis.case.table
         decision = analysis.decision
         self.verdict = Verdict(

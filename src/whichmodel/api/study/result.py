@@ -40,13 +40,11 @@ class Study(Result):
         workers: Workers,
         inputs: Sequence[Path],
     ) -> None:
-        self._plan, self._trials, self._workers, self.truth, self.inputs = (
-            plan,
-            trials,
-            workers,
-            truth,
-            inputs,
-        )
+        self._plan = plan
+        self._trials = trials
+        self._workers = workers
+        self.truth = truth
+        self.inputs = inputs
         self._samples = self._by_size([trial.choices for trial in trials])
         self.criteria, findings = tally.common_criteria(plan.chooser, (trial.choices for trial in trials))
         for n, samples in self._samples.items():

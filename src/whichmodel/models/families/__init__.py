@@ -19,14 +19,14 @@ from whichmodel.models.links import LINKS
 
 AUTO = "auto"  # Every family that suits the response.
 FAMILIES: dict[str, Family] = {
-    "normal": normal.Normal(),
-    "student": student.Student(),
-    "lognormal": lognormal.LogNormal(),
-    "gamma": gamma.Gamma(),
-    "bernoulli": bernoulli.Bernoulli(),
-    "binomial": binomial.Binomial(),
-    "poisson": poisson.Poisson(),
-    "negbinomial": negbinomial.NegativeBinomial(),
+    "normal": normal.NormalFamily(),
+    "student": student.StudentFamily(),
+    "lognormal": lognormal.LogNormalFamily(),
+    "gamma": gamma.GammaFamily(),
+    "bernoulli": bernoulli.BernoulliFamily(),
+    "binomial": binomial.BinomialFamily(),
+    "poisson": poisson.PoissonFamily(),
+    "negbinomial": negbinomial.NegativeBinomialFamily(),
 }
 
 

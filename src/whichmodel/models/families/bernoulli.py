@@ -6,7 +6,7 @@ from whichmodel.core.arrays import Bools, Floats
 from whichmodel.models.families.base import Successes, logistic, softplus
 
 
-class Bernoulli(Successes):
+class BernoulliFamily(Successes):
     distribution = "bernoulli"
     support = "two values, such as 0 and 1"
 

@@ -7,7 +7,7 @@ from whichmodel.core.arrays import Bools, Floats
 from whichmodel.models.families.base import Successes, logistic, softplus
 
 
-class Binomial(Successes):
+class BinomialFamily(Successes):
     distribution = "binomial"
     support = "whole numbers from 0"
     has_trials = True

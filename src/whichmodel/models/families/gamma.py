@@ -8,7 +8,7 @@ from whichmodel.models.distributions import Normal
 from whichmodel.models.families.base import Parameter, PositiveMean
 
 
-class Gamma(PositiveMean):
+class GammaFamily(PositiveMean):
     distribution = "gamma"
     support = "numbers above 0"
     extras = (Parameter("shape", prior=Normal(1, 3), range=(1e-6, 1e12), collapse=1),)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from whichmodel.core.arrays import Bools, Floats
-from whichmodel.models.families.normal import Normal
+from whichmodel.models.families.normal import NormalFamily
 
 
-class LogNormal(Normal):
+class LogNormalFamily(NormalFamily):
     distribution = "lognormal"
     support = "numbers above 0"
 

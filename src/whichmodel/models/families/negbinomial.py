@@ -8,7 +8,7 @@ from whichmodel.models.distributions import Normal
 from whichmodel.models.families.base import Counts, Parameter, logistic, softplus
 
 
-class NegativeBinomial(Counts):
+class NegativeBinomialFamily(Counts):
     distribution = "negbinomial"
     extras = (Parameter("phi", prior=Normal(1, 3), range=(1e-6, 1e7)),)
 

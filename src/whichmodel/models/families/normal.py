@@ -7,7 +7,7 @@ from whichmodel.core.arrays import Floats
 from whichmodel.models.families.base import SIGMA, Family
 
 
-class Normal(Family):
+class NormalFamily(Family):
     distribution = "normal"
     extras = (SIGMA,)
     gaussian = True

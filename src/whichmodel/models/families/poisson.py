@@ -7,7 +7,7 @@ from whichmodel.core.arrays import Floats
 from whichmodel.models.families.base import Counts
 
 
-class Poisson(Counts):
+class PoissonFamily(Counts):
     distribution = "poisson"
 
     def log_density(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:

@@ -8,7 +8,7 @@ from whichmodel.models.distributions import Gamma, OfLog
 from whichmodel.models.families.base import SIGMA, Family, Parameter
 
 
-class Student(Family):
+class StudentFamily(Family):
     distribution = "student"
     extras = (SIGMA, Parameter("nu", prior=OfLog(Gamma(2, 0.1)), range=(1e-6, 1e6)))
     log_concave = False

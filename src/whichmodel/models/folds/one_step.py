@@ -13,7 +13,7 @@ from whichmodel.core.folds import Split
 from whichmodel.core.predictive import Predictive
 from whichmodel.models.density import LONG_TABLE
 from whichmodel.models.posteriors.general import RISKY, GeneralPosterior
-from whichmodel.models.posteriors.laplace import Laplace
+from whichmodel.models.posteriors.laplace import LaplaceApproximation
 from whichmodel.models.predictor import Data
 from whichmodel.models.regression import Regression
 from whichmodel.models.training import Training
@@ -65,7 +65,9 @@ class OneStepFold(Predictive):
             found := self._step(posterior.coordinates.data, posterior.peak)
         ):
             test, point, spread = found
-            scores, _, risk = Laplace(point, spread, posterior.laplace.shift).rows(test).integrals()
+            scores, _, risk = (
+                LaplaceApproximation(point, spread, posterior.laplace.shift).rows(test).integrals()
+            )
             if risk.max() < RISKY:
                 return scores
         return self.refitted.log_density()

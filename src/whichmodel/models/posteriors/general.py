@@ -11,7 +11,7 @@ from whichmodel.models.density import Coordinates, Density, Term
 from whichmodel.models.posteriors.base import Inference, Sample
 from whichmodel.models.posteriors.diagnosis import Diagnosis
 from whichmodel.models.posteriors.direct import LONE_LEVERAGE, BuiltInLoo, waic_penalty
-from whichmodel.models.posteriors.laplace import Laplace
+from whichmodel.models.posteriors.laplace import LaplaceApproximation
 from whichmodel.models.posteriors.normal_rows import NormalRows
 from whichmodel.models.posteriors.row_refits import Change, log_evidence_ratios
 from whichmodel.models.posteriors.sampling import by_proposals, require_spread, sample_from
@@ -42,10 +42,10 @@ class GeneralPosterior(Inference):
         self.has_peak = bool(self.peak.converged[0]) and not self.density.has_collapsed(self.mode)
 
     @cached_property
-    def laplace(self) -> Laplace:
+    def laplace(self) -> LaplaceApproximation:
         if self.diagnosis.is_sure:
-            return Laplace(self.mode, self.peak.spreads[0])
-        return Laplace.skewed(self.density.smoothed(), self.mode, self.peak.spreads[0])
+            return LaplaceApproximation(self.mode, self.peak.spreads[0])
+        return LaplaceApproximation.skewed(self.density.smoothed(), self.mode, self.peak.spreads[0])
 
     def sample(self, draws: int, rng: np.random.Generator) -> Sample:
         return sample_from(self.density, self.peak, draws, rng)

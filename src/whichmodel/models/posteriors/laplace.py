@@ -17,7 +17,7 @@ _STEP = 0.1  # In posterior sds, for third derivatives.
 
 
 @dataclass(frozen=True, eq=False)
-class Laplace:
+class LaplaceApproximation:
     """`spread @ spread.T` is the covariance. Skewness puts the mean at `mode + shift`.
 
     A `shift` of None means that the skewness is negligible.
@@ -32,7 +32,7 @@ class Laplace:
         return self.mode if self.shift is None else self.mode + self.shift
 
     @classmethod
-    def skewed(cls, density: Density, mode: Floats, spread: Floats) -> "Laplace":
+    def skewed(cls, density: Density, mode: Floats, spread: Floats) -> "LaplaceApproximation":
         """The shift is one Newton step on the gradient's posterior mean (van Niekerk and Rue 2024)."""
 
         def excess(data: Data, rows: slice) -> Floats:
@@ -52,10 +52,8 @@ class Laplace:
 
     def cavities(self, data: Data, fitted: NormalRows) -> NormalRows:
         """Training rows as `fitted`, with their own part taken out again. NaN where nothing is left."""
-        observations, at_mode = (
-            data.observations,
-            fitted.centre if self.shift is None else _stacked(data, self.mode),
-        )
+        observations = data.observations
+        at_mode = fitted.centre if self.shift is None else _stacked(data, self.mode)
         with np.errstate(all="ignore"):
             slope = np.array(observations.gradient(*fitted.centre))
             if self.shift is not None:

@@ -157,10 +157,8 @@ class ShrinkagePosterior(Inference):
 
     def _reweighted(self, data: Data, sample: Sample, rng: np.random.Generator) -> Floats:
         spectrum, observations, found = self._spectrum, data.observations, self._spectrum.projection(data)
-        along, points = (
-            found.along / spectrum.singular_values,
-            sample.points[:: max(len(sample.points) // _LEAVE_OUT_DRAWS, 1)],
-        )
+        along = found.along / spectrum.singular_values
+        points = sample.points[:: max(len(sample.points) // _LEAVE_OUT_DRAWS, 1)]
         ratios, scores = np.empty((2, len(points), len(data)))
         for draw, (variances, log_sigma) in enumerate(self._conditions(points, rng)):
             weights = along @ np.linalg.inv(self._covariance(variances) + self._noise(log_sigma))
@@ -170,9 +168,7 @@ class ShrinkagePosterior(Inference):
                 + found.residual * np.exp(-2 * log_sigma)
             ) / precision
             predictive = observations.linearised() - miss, -np.log(precision) / 2
-            ratios[draw], scores[draw] = (
-                -observations.log_likelihood(*predictive),
-                observations.scored.log_likelihood(*predictive),
-            )
+            ratios[draw] = -observations.log_likelihood(*predictive)
+            scores[draw] = observations.scored.log_likelihood(*predictive)
         sound = [pareto_k(column) <= k_threshold(len(points)) for column in ratios.T]
         return np.where(sound, log_sum(ratios + scores) - log_sum(ratios), np.nan)

@@ -37,17 +37,13 @@ class Spectrum:
             self.axes, self.rss = np.eye(prior.size), float(upper[-1, -1] ** 2)
             self.signal = upper[:-1, -1] - upper[:-1, :-1] @ prior.shift[kept]
         else:
-            design, response = (
-                training.root[:, :-1],
-                training.root[:, -1] - training.root[:, :-1] @ prior.shift,
-            )
+            design = training.root[:, :-1]
+            response = training.root[:, -1] - training.root[:, :-1] @ prior.shift
             left, values, right = np.linalg.svd(design @ self.basis, full_matrices=False)
             rank = min(int((values > 1e-14 * values.max(initial=0)).sum()), training.count)
-            self.singular_values, self.axes, self.signal = (
-                values[:rank],
-                right[:rank].T,
-                response @ left[:, :rank],
-            )
+            self.singular_values = values[:rank]
+            self.axes = right[:rank].T
+            self.signal = response @ left[:, :rank]
             self.rss = float(((response - left[:, :rank] @ self.signal) ** 2).sum()) * (rank < training.count)
         self.residual_df = training.count - len(self.signal)
         self._to_equations = self.basis @ self.axes / self.singular_values

@@ -188,10 +188,8 @@ def score_rows(
     draws = tile.shape[1]
     for row in range(tile.shape[0]):
         values, size = tile[row], tails[row]
-        tail, body = (
-            _sums(values[:size], values[0], values[size]),
-            _sums(values[size:], values[0], values[size]),
-        )
+        tail = _sums(values[:size], values[0], values[size])
+        body = _sums(values[size:], values[0], values[size])
         ratios, squares = body[0], body[1]
         k = _smooth(values, log_ranks, scratch[:size])
         if math.isnan(k):

@@ -9,6 +9,7 @@ from whichmodel.core.arrays import Floats
 from whichmodel.numerics.psis import pareto_k
 
 _BURN_IN = 25
+_POWERS = (1.0, 0.8, 0.6, 0.4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +51,23 @@ def independence_metropolis(
     if not np.isfinite(ratios.max()):
         return Run(points, np.inf, None)
 
-    weights = np.exp(ratios - ratios.max())
-    weights /= weights.sum()
-    better = None
-    if (effective := 1 / (weights @ weights)) > 3 * size + 10:
-        mean = weights @ noise
-        # Shrunk towards the present proposal, by as many points as there are dimensions.
-        covariance = effective * ((noise - mean).T * weights) @ (noise - mean) + size * np.eye(size)
-        better = centre + spread @ mean, 1.1 * spread @ np.linalg.cholesky(covariance / (effective + size))
-    return Run(points, pareto_k(ratios), better)
+    if (moments := _weighted_moments(noise, ratios)) is None:
+        return Run(points, pareto_k(ratios), None)
+    mean, covariance = moments
+    return Run(
+        points, pareto_k(ratios), (centre + spread @ mean, 1.1 * spread @ np.linalg.cholesky(covariance))
+    )
+
+
+def _weighted_moments(noise: Floats, log_ratios: Floats) -> tuple[Floats, Floats] | None:
+    """The weights are tempered where a few would otherwise hold them all."""
+    size = noise.shape[1]
+    for power in _POWERS:
+        weights = np.exp(power * (log_ratios - log_ratios.max()))
+        weights /= weights.sum()
+        if (effective := 1 / (weights @ weights)) > 10 * size + 50:
+            mean = weights @ noise
+            # Shrunk towards the present proposal, by as many points as there are dimensions.
+            scatter = effective * ((noise - mean).T * weights) @ (noise - mean) + size * np.eye(size)
+            return mean, scatter / (effective + size)
+    return None

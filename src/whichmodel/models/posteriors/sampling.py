@@ -9,7 +9,7 @@ from whichmodel.models.posteriors.nuts import sample_nuts
 from whichmodel.numerics.metropolis import independence_metropolis
 from whichmodel.numerics.newton import Peaks
 
-_HIGHEST_K = 0.6
+_HIGHEST_K, _HIGHEST_K_AT_LAST = 0.6, 0.7
 # Each try keeps one in so many proposals, from a t with so many degrees of freedom and so many per dimension.
 _TRIES = ((1, 8, 2), (2, 8, 2), (4, 8, 0), (12, 5, 0))
 
@@ -38,7 +38,8 @@ def by_proposals(
         df = least_df + df_each * len(centre)
         run = independence_metropolis(density, centre, spread, df, CHAINS, draws // CHAINS, thin, rng)
         sample = Sample(run.points, "Metropolis")
-        if (run.pareto_k < _HIGHEST_K and sample.has_mixed()) if strict else sample.is_usable():
+        highest_k = _HIGHEST_K_AT_LAST if thin == _TRIES[-1][0] else _HIGHEST_K
+        if (run.pareto_k < highest_k and sample.has_mixed()) if strict else sample.is_usable():
             return sample
         if run.better_proposal is None:
             break

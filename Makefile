@@ -22,6 +22,7 @@ lint: .venv/installed-test
 	$(BIN)/lint-imports
 
 benchmark: .venv/installed-test
+	$(INSTALL) --editable ".[benchmark]"
 	$(BIN)/python -m benchmarks
 
 $(BIN)/python:

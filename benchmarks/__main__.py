@@ -12,6 +12,7 @@ BENCHMARKS = {
     "cubic": "Ten polynomials by every route",
     "families": "Heavy tails and counts, repairs included",
     "scale": "Many rows",
+    "accuracy": "LOO without draws, on real tables",
     "decisions": "How good the verdict is",
     "reading": "Reading a table",
     "startup": "The first run, and later ones",

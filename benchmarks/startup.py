@@ -19,6 +19,10 @@ MAIN_JOB = python(
     "import sys; from whichmodel.cli import main; sys.stderr = sys.stdout; "
     "sys.exit(main(['compare', 'examples/penguins.csv', '--models', 'examples/penguins.toml']))"
 )
+WITH_DRAWS = python(
+    "import logging, sys, numpy, whichmodel; logging.basicConfig(level='INFO', stream=sys.stdout); "
+    "print(whichmodel.loo(numpy.random.default_rng(0).normal(0, 0.1, (4, 1000, 100))).elpd)"
+)
 
 
 def run() -> Iterator[Row]:
@@ -28,17 +32,19 @@ def run() -> Iterator[Row]:
         result = f"loads {', '.join(loaded) or 'none'}"
         yield Row(work, duration(seconds), "", result, "no numerical library", not loaded)
 
-    whole_process(MAIN_JOB, 1)  # So that Python's own compiling is not counted.
+    yield Row("The demo's comparison", duration(whole_process(MAIN_JOB)[0]))
+
+    whole_process(WITH_DRAWS, 1)  # So that Python's own compiling is not counted.
     with TemporaryDirectory() as cache:
-        cold, first = whole_process(MAIN_JOB, 1, NUMBA_CACHE_DIR=cache)
-        warm, later = whole_process(MAIN_JOB, NUMBA_CACHE_DIR=cache)
+        cold, first = whole_process(WITH_DRAWS, 1, NUMBA_CACHE_DIR=cache)
+        warm, later = whole_process(WITH_DRAWS, NUMBA_CACHE_DIR=cache)
     notice, _, answer = first.partition("\n")
     assert answer == later
     cells = duration(cold), f"later: {duration(warm)}", f"{duration(cold - warm)} to compile"
-    yield Row("The demo's comparison, first run", *cells, "says so", "compiling" in notice)
+    yield Row("PSIS-LOO of a small array, first run", *cells, "says so", "compiling" in notice)
 
     with TemporaryDirectory() as folder:
-        seconds, printed = whole_process(MAIN_JOB, 1, **_with_nowhere_to_write(Path(folder)))
+        seconds, printed = whole_process(WITH_DRAWS, 1, **_with_nowhere_to_write(Path(folder)))
     yield Row("The same, where no cache can be written", duration(seconds), "", "", "works", printed == first)
 
 

@@ -120,7 +120,7 @@ def _from_pit(pit: Pit, outliers: bool, discrete: bool) -> Misfit:
     if abs(skew) > max(_CLEAR, 0.7 * abs(middle)) and low * skew > 0:
         side, families = ("right", ("lognormal", "gamma")) if low > 0 else ("left", ())
         shape = f"the data are more skewed to the {side} than its predictions"
-        return Misfit(shape, below, heavier if discrete and low > 0 else families)
+        return Misfit(shape, below if abs(low) > 2 else "", heavier if discrete and low > 0 else families)
     if abs(low) > max(_CLEAR, abs(middle)):
         return Misfit(f"its predictions run too {'high' if low > 0 else 'low'}", below)
     if middle > _CLEAR and outliers:

@@ -9,17 +9,21 @@ from functools import cached_property
 import numpy as np
 
 from whichmodel.core.arrays import Floats
-from whichmodel.models.density import Density
+from whichmodel.models.density import LONG_TABLE, Density
 from whichmodel.models.distributions import Normal
+from whichmodel.models.posteriors.laplace import LaplaceApproximation
 from whichmodel.numerics.newton import Peaks
 
 # For a family with extras, by whether it is log-concave.
 _ROWS_PER_PARAMETER = {True: 4, False: 12}
 # The error that is borne in a total elpd, or for each parameter where that comes to more.
 _TOTAL_ERROR, _ERROR_PER_PARAMETER = 0.6, 0.02
+# For each squared sd of an extra's skew: that of a scale, and that of the weight of heavy tails.
+_SCALE_ERROR, _TAIL_ERROR = 0.8, 3.0
 _SAMPLED_ROWS = 200
 # Two sds from its mode a normal log density has fallen by 2. The posterior's fall must be between these.
-_LEAST_FALL, _MOST_FALL = 0.5, 20.0
+# Where the family is not log-concave, a steep fall means a flat top, which is nearly a second peak.
+_LEAST_FALL, _MOST_FALL = 0.5, {True: 20.0, False: 5.0}
 _PROBED_ROWS = 5
 _SURE = 0.05
 
@@ -29,6 +33,7 @@ class Diagnosis:
         self._density, self._data, self._peak = density, density.rows.data, peak
         self._mode, self._spread = peak.points[0], peak.spreads[0]
         self._location_spread, self._extras_spread = np.split(self._spread, [density.prior.size])
+        self._tolerance = max(_TOTAL_ERROR, _ERROR_PER_PARAMETER * len(self._mode))
 
     @cached_property
     def is_sure(self) -> bool:
@@ -38,13 +43,22 @@ class Diagnosis:
         return max(variances.max(), (self._extras_spread**2).sum()) * len(self._mode) < _SURE
 
     @cached_property
+    def laplace(self) -> LaplaceApproximation:
+        # The shift cancels from a total only while no row is refitted, so just a long table can do without.
+        if self.is_sure and len(self._data) >= LONG_TABLE:
+            return LaplaceApproximation(self._mode, self._spread)
+        return LaplaceApproximation.skewed(self._density.smoothed(), self._mode, self._spread)
+
+    @cached_property
     def refits_hold(self) -> bool:
         """Whether refitting a row gives its right score. Other priors have corners or several peaks."""
         family, size = self._data.observations.family, len(self._mode)
         if family.extras and len(self._data) < _ROWS_PER_PARAMETER[family.log_concave] * size:
             return False
+        if not (family.log_concave or self.is_near_normal):
+            return False
         normal_priors = all(isinstance(part, Normal) for part, _ in self._density.prior.parts)
-        return normal_priors and (self.is_sure or not self._is_crowded())
+        return normal_priors and not self._has_skewed_extras() and (self.is_sure or not self._is_crowded())
 
     @cached_property
     def is_near_normal(self) -> bool:
@@ -56,7 +70,19 @@ class Diagnosis:
         probes = np.vstack([loadings, self._extras_spread])
         steps = 2 * probes / np.linalg.norm(probes, axis=1, keepdims=True) @ self._spread.T
         falls = self._peak.values - self._density(self._mode + np.vstack([steps, -steps]))
-        return bool(((falls > _LEAST_FALL) & (falls < _MOST_FALL)).all())
+        most = _MOST_FALL[self._data.observations.family.log_concave]
+        return bool(((falls > _LEAST_FALL) & (falls < most)).all())
+
+    def _has_skewed_extras(self) -> bool:
+        """A refit errs by about the squared distance, in sds, from an extra's mode to its mean."""
+        family, shift = self._data.observations.family, self.laplace.shift
+        if shift is None or not family.extras:
+            return False
+        squares = shift[-len(family.extras) :] ** 2 / (self._extras_spread**2).sum(1)
+        rates = [
+            _SCALE_ERROR if family.log_concave or extra.spread else _TAIL_ERROR for extra in family.extras
+        ]
+        return not squares @ rates <= self._tolerance
 
     def _is_crowded(self) -> bool:
         """Laplace's method errs by about half the sum of the squared leverages.
@@ -68,8 +94,7 @@ class Diagnosis:
         errors = (information * variances) ** 2 / 2
         if not self._data.observations.family.extras:
             errors /= np.maximum(information, 1)
-        tolerance = max(_TOTAL_ERROR, _ERROR_PER_PARAMETER * len(self._mode))
-        if errors.sum() <= tolerance:
+        if errors.sum() <= self._tolerance:
             return False
         # Rows are sampled in proportion to their errors.
         rows = np.searchsorted(
@@ -80,7 +105,7 @@ class Diagnosis:
         alike = (
             squared**2 @ (information / (variances + 1e-300)) / (variances[rows] * (squared @ information))
         )
-        return not errors.sum() * (1 - alike.mean()) <= tolerance
+        return not errors.sum() * (1 - alike.mean()) <= self._tolerance
 
     @cached_property
     def _variances(self) -> Floats:

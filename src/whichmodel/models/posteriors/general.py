@@ -1,7 +1,5 @@
 """Any family and prior. Rows are scored around the mode, then by a refit each, and failing that by draws."""
 
-from functools import cached_property
-
 import numpy as np
 
 from whichmodel.core.arrays import Bools, Floats, Ints
@@ -41,11 +39,9 @@ class GeneralPosterior(Inference):
         self.mode, self.diagnosis = self.peak.points[0], Diagnosis(self.density, self.peak)
         self.has_peak = bool(self.peak.converged[0]) and not self.density.has_collapsed(self.mode)
 
-    @cached_property
+    @property
     def laplace(self) -> LaplaceApproximation:
-        if self.diagnosis.is_sure:
-            return LaplaceApproximation(self.mode, self.peak.spreads[0])
-        return LaplaceApproximation.skewed(self.density.smoothed(), self.mode, self.peak.spreads[0])
+        return self.diagnosis.laplace
 
     def sample(self, draws: int, rng: np.random.Generator) -> Sample:
         return sample_from(self.density, self.peak, draws, rng)

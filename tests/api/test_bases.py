@@ -105,10 +105,30 @@ def test_weights_by_name_say_what_they_lack():
     table = regression(n=40)
     by_aic, by_error = (wm.compare(MODELS, table, basis=basis) for basis in ("aic", "cv_mse"))
     for result, method, reason in [
-        (by_aic, "stacking", "need held-out scores"),
+        (by_aic, "stacking", "Use basis loo"),
         (by_error, "pseudo-bma", "need a held-out log score"),
         (by_aic, "probability", "goal='identify'"),
         (by_aic, "akaik", "Did you mean 'akaike'"),
     ]:
         with pytest.raises(wm.InputError, match=reason):
             result.weights(method)
+
+
+def test_aic_does_not_rank_priors():
+    models = [wm.Model("y ~ x", priors={"x": "normal(0, 0.01)"}), "y ~ x"]
+    with pytest.raises(wm.InputError, match="AIC ignores priors"):
+        wm.compare(models, regression(), basis="aic")
+
+
+def test_no_route_is_said_to_agree_where_it_prefers_a_model_that_has_no_rank():
+    table = regression().assign(y=lambda t: t.x > 0, z=lambda t: t.x + t.z / 2)
+    result = wm.compare(["y ~ x", "y ~ z", "y ~ 1"], table, basis="aic")
+    assert result.table["cv_mse"].idxmin() == "y ~ x" != result.verdict.recommended
+    assert "CV MSE" not in result.verdict.text
+
+
+def test_a_fit_ignores_later_edits_of_its_table():
+    table = regression()
+    fit, expected = wm.Model("y ~ x").fit(table), smf.ols("y ~ x", table).fit().llf
+    table.loc[:, ["x", "y"]] = table[["z", "y"]].to_numpy() * 2
+    assert wm.compare([fit]).table["log_lik"].iloc[0] == pytest.approx(expected)

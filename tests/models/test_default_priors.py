@@ -171,3 +171,21 @@ def test_the_evidence_comes_from_draws_where_proposals_fail(monkeypatch):
             np.arange(40)
         )
         assert found == pytest.approx(exact[0], abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("family", "priors"), [("student", {}), ("gamma", {}), ("normal", {"z": "normal(0, 1)"})]
+)
+def test_a_point_null_has_the_spread_of_the_model_without_the_column(family, priors):
+    table = regression(family, 60).assign(g=list("abcdef") * 10)
+    small, large = (wm.Model(f"y ~ {terms}", family, priors).fit(table) for terms in ("g + z", "x + g + z"))
+    dropped = wm.evidence(small).log_evidence - wm.evidence(large).log_evidence
+    assert wm.point_null(large, "x").log_bf01 == pytest.approx(dropped, abs=0.06)
+
+
+def test_a_huge_log_likelihood_has_an_evidence_near_its_bic():
+    rng = np.random.default_rng(0)
+    for _ in range(3):
+        table = {"x": rng.normal(size=2000), "y": rng.gamma(1, 1e6, 2000).round()}
+        row = wm.compare("y ~ x", table, family="poisson", goal="identify", cv=2).table.iloc[0]
+        assert row["log_evidence"] == pytest.approx(-row["bic"] / 2, abs=40)

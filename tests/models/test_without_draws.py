@@ -180,3 +180,28 @@ def test_a_table_too_long_to_keep_is_fitted_and_read_again(priors):
     assert row["elpd_loo"] == pytest.approx(-whole.aic / 2, abs=0.5)
     assert row["cv_mse"] == pytest.approx(((table.y - held_out) ** 2).mean(), rel=1e-5)
     np.testing.assert_allclose(result.predict(table[:5])["mean"], whole.predict(x[:5]), atol=1e-3)
+
+
+def test_folds_of_unlike_groups_on_a_long_table_match_refits():
+    rng, count = np.random.default_rng(0), 30_000
+    table = pd.DataFrame({"x": rng.normal(size=count), "group": np.arange(count) % 10})
+    table["y"] = np.exp(0.2 * table.x + rng.normal(0, 0.2, count) + rng.normal(0, 0.08, 10)[table.group])
+    x, expected = sm.add_constant(table.x), 0.0
+    for test in (table.group == group for group in range(10)):
+        fit = sm.GLM(table.y[~test], x[~test], sm.families.Gamma(sm.families.links.Log())).fit()
+        shape = stats.gamma.fit(table.y[~test] / fit.mu, floc=0)[0]
+        expected += stats.gamma.logpdf(table.y[test], shape, scale=fit.predict(x[test]) / shape).sum()
+    found = wm.compare("y ~ x", table, family="gamma", group="group").table["elpd_cv"].iloc[0]
+    assert found == pytest.approx(expected, abs=0.5)
+
+
+@pytest.mark.parametrize(("count", "seed"), [(2000, 1), (12_000, 0), (12_000, 1)])
+def test_a_level_of_one_row_among_rare_events_leaves_a_peak(count, seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"x": rng.normal(size=count), "g": rng.choice(list("abc"), count)})
+    table["y"] = 1 * (rng.random(count) < expit(table.x - 4))
+    table.loc[0, ["g", "y"]] = "rare", 0
+    row = wm.compare("y ~ x + g", table).table.iloc[0]
+    without_it = sm.Logit.from_formula("y ~ x + g", table[1:]).fit(disp=0)
+    assert row["elpd_loo"] == pytest.approx(-without_it.aic / 2 + np.log(0.5), abs=1)
+    assert np.isnan(row["max_k"]) and np.isfinite(row["elpd_cv"])

@@ -39,11 +39,11 @@ def test_rows_with_gaps_are_named_by_label_and_counted_by_column():
     pd.testing.assert_frame_equal(frame, before)
 
 
-def test_clean_numbers_are_not_copied():
+def test_clean_numbers_do_not_follow_later_edits():
     frame = pd.DataFrame({"x": np.arange(5.0), "n": np.arange(5), "y": np.ones(5)})
     table, findings = select(frame, ["y", "n"])
     assert findings == []
-    assert all(np.shares_memory(table[name], frame[name]) for name in ["y", "n"])
+    assert not any(np.shares_memory(table[name], frame[name]) for name in ["y", "n"])
 
 
 @pytest.mark.parametrize(

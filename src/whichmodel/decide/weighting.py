@@ -38,7 +38,7 @@ def weights_by(method: str, board: Scoreboard, rng: np.random.Generator) -> dict
         return decision.average.weights if decision.average else {}
     if basis.ranks.scale == "deviance":
         raise InputError(
-            f"The {method} weights need held-out scores. Compare on another basis, or use the default."
+            f"The {method} weights need a ranking on held-out scores. Use basis loo, or the default weights."
         )
     scores = board.record.pointwise(basis)
     rows = np.array(list(scores.values()))

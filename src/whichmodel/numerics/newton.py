@@ -12,7 +12,8 @@ _MOST_STEPS = 300
 _SETTLED = 1e-8
 # Rounding may stop the climb this close to the top.
 _NEAR_ENOUGH = 1e-4
-_SHORTEST = 1e-12
+# In small steps. Where a function is nearly straight, Newton's step is too long for halving to bring back.
+_SHORTEST, _LONGEST = 1e-8, 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ def maximise(
     points, (count, size) = np.clip(starts, low, high), starts.shape
     values, gains, lengths = np.full(count, -np.inf), np.full(count, np.inf), np.zeros(count)
     curvatures, spreads = np.tile(np.eye(size), (2, count, 1, 1))
-    steps, climbing = np.zeros_like(points), np.ones(count, bool)
+    steps, sizes, climbing = np.zeros_like(points), np.zeros(count), np.ones(count, bool)
     for _ in range(_MOST_STEPS):
         if not len(active := np.flatnonzero(climbing)):
             break
@@ -71,8 +72,8 @@ def maximise(
         found = expand(trials, active)
         higher = found.finite & (found.value > values[active])
         moved, stuck = active[higher], active[~higher]
-        lengths[moved], lengths[stuck] = 1, lengths[stuck] / 2
-        climbing[stuck] = (lengths[stuck] > _SHORTEST) & (gains[stuck] > _SETTLED)
+        lengths[stuck] /= 2
+        climbing[stuck] = (lengths[stuck] * sizes[stuck] > _SHORTEST) & (gains[stuck] > _SETTLED)
 
         points[moved], values[moved] = trials[higher], found.value[higher]
         gradients, curvatures[moved] = found.gradient[higher], found.curvature[higher]
@@ -83,11 +84,13 @@ def maximise(
         spreads[moved] = inverse_roots(curvatures[moved])
         whitened = np.einsum("fij,fi->fj", spreads[moved], gradients)
         steps[moved] = np.einsum("fij,fj->fi", spreads[moved], whitened)
+        sizes[moved] = np.abs(steps[moved] / small_step).max(1, initial=0)
+        lengths[moved] = _LONGEST / np.maximum(sizes[moved], _LONGEST)
         # One step past the tolerance squares the error of a true peak, and leaves a runaway as it was.
         settled, gains[moved] = gains[moved] < _SETTLED, (whitened**2).sum(1)
         climbing[moved] = ~(settled & (gains[moved] < _SETTLED))
 
-        last = moved[(np.abs(steps[moved]) < small_step).all(1) & (gains[moved] < 0.1)]
+        last = moved[(sizes[moved] < 1) & (gains[moved] < 0.1)]
         points[last], values[last] = points[last] + steps[last], values[last] + gains[last] / 2
         steps[last], gains[last], climbing[last] = 0, 0, False
     converged = gains < _NEAR_ENOUGH * np.maximum(1, np.abs(values) * 1e-6)

@@ -10,7 +10,7 @@ from whichmodel.present.summary import Table
 _MOST_PARAMETERS = 60
 # The title and caption of each section. Their headings are the columns of `result.table`.
 _SECTIONS = {
-    FIT: ("Fit to the training rows", "From maximum likelihood. Lower AIC and BIC are better."),
+    FIT: ("Fit to the training rows", "Lower AIC and BIC are better. They ignore priors."),
     HELD_OUT: (
         "Held-out scores",
         "Higher elpd is better. se is the model's own error, and dse that of its gap to the best.",

@@ -91,6 +91,8 @@ def select(
         kept, finding = _complete_rows(incomplete, index)
         arrays, index = [values[kept] for values in arrays], index[kept]
         findings.append(finding)
+    else:  # Fits read their rows again later, by when the user may have edited the table.
+        arrays = [values.copy() for values in arrays]
     chosen = _framed(
         [_settled(values, name in label_names) for name, values in zip(names, arrays, strict=True)],
         index,

@@ -15,7 +15,6 @@ from whichmodel.models.posteriors.gaussian import likelihood_constant
 from whichmodel.models.posteriors.sigma import SigmaPosterior
 from whichmodel.models.prior import DEFAULT_WIDTH, STANDARD, Part, Prior, build_prior
 from whichmodel.models.regression import Regression
-from whichmodel.models.stated import Stated
 from whichmodel.models.training import Training
 from whichmodel.numerics.quadrature import log_sum
 
@@ -50,9 +49,9 @@ def cauchy_part(prior: Prior) -> Part | None:
     return next((part for part in prior.parts if isinstance(part[0], JointCauchy)), None)
 
 
-def evidence_prior(regression: Regression, stated: Stated, rng: np.random.Generator) -> Prior:
+def evidence_prior(regression: Regression, rng: np.random.Generator) -> Prior:
     training, information = _weighted_by_information(regression, rng)
-    prior, constant = _with_constant_first(build_prior(training, stated), training)
+    prior, constant = _with_constant_first(build_prior(training, regression.stated), training)
     parts = [(part, own) for part, where in prior.parts if len(own := np.setdiff1d(where, prior.default))]
     parts += [(STANDARD, prior.default[:1])] * constant
     if len(slopes := prior.default[int(constant) :]):

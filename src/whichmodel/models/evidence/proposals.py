@@ -48,6 +48,7 @@ def peaks_with_shares(density: Density) -> tuple[Peaks, Floats]:
             break
         places = np.linspace(max(first - 1, 0), min(last + 1, _NODES - 1), _NODES)
         log_g, points = np.interp(places, range(_NODES), log_g), peaks.points[np.round(places).astype(int)]
+    shares -= shares.max()  # They may be near 1e9, where their sum would lose digits.
     return peaks, shares - log_sum(shares)
 
 

@@ -14,7 +14,8 @@ from whichmodel.core.wording import suggestion
 from whichmodel.models.distributions import Normal
 from whichmodel.models.evidence.g_prior import cauchy_part, evidence_prior
 from whichmodel.models.evidence.integral import Integral
-from whichmodel.models.prior import Prior
+from whichmodel.models.prior import Prior, build_prior
+from whichmodel.models.regression import Regression
 from whichmodel.models.state import State
 from whichmodel.models.stated import Stated
 from whichmodel.models.training import Training
@@ -41,10 +42,9 @@ class RegressionEvidence(MarginalLikelihood):
             raise InputError(
                 "That column is redundant, so it has no coefficient to test. Remove it from the formula."
             )
-        prior = self._prior(replace(stated, coefficients={**stated.coefficients, column: Normal(value, 1)}))
-        null = Integral(
-            self.state, prior.held_at_centre(int(np.abs(prior.basis[:column]).any(1).sum()))
-        ).estimate
+        known = replace(stated, coefficients={**stated.coefficients, column: Normal(value, 1)})
+        null_model = _Null(self.state.training, known, column)
+        null = Integral(self.state, null_model.held(self._prior(null_model))).estimate
         whole = self.log_evidence()
         method = whole.method if null.method == "exact" else null.method
         return Estimate(
@@ -53,10 +53,22 @@ class RegressionEvidence(MarginalLikelihood):
 
     @cached_property
     def _integral(self) -> Integral:
-        return Integral(self.state, self._prior(self.state.stated))
+        return Integral(self.state, self._prior(self.state.regression))
 
-    def _prior(self, stated: Stated) -> Prior:
-        return evidence_prior(self.state.regression, stated, self.state.rng("centre"))
+    def _prior(self, regression: Regression) -> Prior:
+        return evidence_prior(regression, self.state.rng("centre"))
+
+
+class _Null(Regression):
+    """The coefficient of one column stays at the centre of its stated prior."""
+
+    def __init__(self, training: Training, stated: Stated, column: int) -> None:
+        super().__init__(training, stated)
+        self._column = column
+        self.prior = self.held(build_prior(training, stated))
+
+    def held(self, prior: Prior) -> Prior:
+        return prior.held_at_centre(int(np.abs(prior.basis[: self._column]).any(1).sum()))
 
 
 def locate(training: Training, parameter: str, value: float) -> tuple[int, float]:

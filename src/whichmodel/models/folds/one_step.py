@@ -21,6 +21,8 @@ from whichmodel.numerics.newton import Expansion, Peaks
 
 # The most that a step may move a left-out row's linear predictors, and the most curvature that may go.
 _LONGEST_STEP, _LARGEST_SHARE = 0.1, 0.7
+# The fold's total errs by about the rows' typical move, times the squared length of the step in sds.
+_LARGEST_ERROR = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +87,13 @@ class OneStepFold(Predictive):
         if shares.max(initial=0) > _LARGEST_SHARE:
             return None
         spread = whole_spread @ axes / np.sqrt(1 - shares)
-        point = start - spread @ (
-            spread.T @ (lost.gradient[0] - lost.curvature[0] @ (start - self._lost.point))
-        )
+        in_sds = spread.T @ (lost.gradient[0] - lost.curvature[0] @ (start - self._lost.point))
+        point = start - spread @ in_sds
         before = gone.at(start)
         moves = [np.abs(new - old) for new, old in zip(gone.at(point), before, strict=True)]
         if data.observations.family.link.domain == "real":  # Its scale is that of the errors.
             moves[0] *= np.sqrt(gone.observations.information(*before))
-        if max(move.max() for move in moves) > _LONGEST_STEP:
+        error = max(move.mean() for move in moves) * (in_sds @ in_sds)
+        if error > _LARGEST_ERROR or max(move.max() for move in moves) > _LONGEST_STEP:
             return None
         return (gone if self.split.unused is None else data.take(self.split.test)), point, spread

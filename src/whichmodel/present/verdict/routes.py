@@ -12,12 +12,12 @@ from whichmodel.present.verdict.phrases import capital
 
 
 def routes(case: Case, shown: Collection[str]) -> Iterator[str]:
-    """A route takes part if its column is `shown`, scores every model, and has one favourite."""
+    """A route takes part if its column is `shown`, scores every ranked model, and prefers one of them."""
     decision = case.decision
     distinct = [name for name in decision.behind if name not in decision.twins]
     if len(distinct) < 2 or decision.named(Standing.UNRELIABLE):
         return
-    favourites = {}
+    favourites, unranked = {}, case.table.index.difference(list(decision.behind))
     for route in (
         route
         for route in sorted(BASES.values(), key=lambda q: not q.squared)
@@ -25,7 +25,8 @@ def routes(case: Case, shown: Collection[str]) -> Iterator[str]:
     ):
         values = -route.factor * case.table[route.key].loc[distinct].to_numpy()
         lowest, next_lowest = np.sort(values)[:2]
-        if not np.isnan(values).any() and next_lowest - lowest > 1e-9 * abs(lowest):
+        beaten = (-route.factor * case.table[route.key].loc[unranked] < lowest).any()
+        if not (beaten or np.isnan(values).any()) and next_lowest - lowest > 1e-9 * abs(lowest):
             favourites[route.heading.removeprefix("Δ")] = distinct[int(values.argmin())]
     if not favourites:
         return

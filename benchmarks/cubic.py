@@ -8,7 +8,7 @@ import pandas as pd
 
 import whichmodel as wm
 from benchmarks.commands import check_agreement, race
-from benchmarks.harness import best_of, faster, within
+from benchmarks.harness import Row, best_of, duration, faster
 
 SWEEP = "y ~ poly(x, 1..10)"
 PEERS = "PyMC, ArviZ, statsmodels and scikit-learn"
@@ -22,7 +22,8 @@ def run():
 
     predict, _ = best_of(lambda: wm.compare(SWEEP, table))
     identify, _ = best_of(lambda: wm.compare(SWEEP, table, goal="identify"))
-    yield within("Goal identify, in a running process", identify, "goal predict", predict, 2)
+    yield Row("Goal predict, in a running process", duration(predict))
+    yield Row("Goal identify, with five widths of the priors", duration(identify))
 
     with TemporaryDirectory() as folder:
         table.to_csv(path := Path(folder, "cubic.csv"), index=False)

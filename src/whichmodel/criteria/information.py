@@ -5,6 +5,7 @@ from math import log, nan
 from whichmodel.core.errors import Undefined
 from whichmodel.core.facets import Fit
 from whichmodel.core.findings import Finding
+from whichmodel.core.quantities import QUANTITIES
 from whichmodel.core.record import Assessment, Scores
 from whichmodel.criteria.setting import Setting
 
@@ -38,7 +39,7 @@ def assess(fit: Fit, setting: Setting) -> Assessment:
         key = setting.basis.key if setting.basis else ""
         if maximum.pointwise is not None and penalties.get(key, nan) >= 0:  # The rows share the penalty.
             result.scores[key] = Scores(penalties[key] / len(fit.target) - 2 * maximum.pointwise)
-    if y is not None and (fitted := likelihood.fitted()) is not None:
+    if y is not None and QUANTITIES["r2"] in setting.wanted and (fitted := likelihood.fitted()) is not None:
         if total := float(((y - y.mean()) ** 2).sum()):
             result.values["r2"] = 1 - float(((y - fitted) ** 2).sum()) / total
         else:

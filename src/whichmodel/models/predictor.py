@@ -92,6 +92,8 @@ class Data:
         return [slice(*pair) for pair in pairwise(ends)]
 
     def take(self, rows: Rows) -> "Data":
+        if isinstance(rows, slice) and rows == slice(0, len(self)):  # A short table is one block.
+            return self
         return Data(
             tuple(predictor.take(rows) for predictor in self.predictors), self.observations.take(rows)
         )

@@ -12,7 +12,7 @@ from whichmodel.core.predictive import Predictive
 from whichmodel.models.observations import Observations
 from whichmodel.models.posteriors.gaussian_rows import NewGaussianRows
 from whichmodel.models.posteriors.sigma import SigmaPosterior
-from whichmodel.models.prior import DEFAULT_WIDTH, Prior
+from whichmodel.models.prior import DEFAULT_WIDTH
 from whichmodel.models.regression import Regression
 from whichmodel.numerics.least_squares import Downdates
 
@@ -48,7 +48,7 @@ class LeastSquaresFolds:
         return DefaultFolds(
             whole.observations.take(rows),
             whole.location.offset[rows],
-            self._regression.prior,
+            self._regression,
             found[0] @ self._training.estimable[1][:, -1],
             np.array([self._training.count - len(split.left_out) for split in splits]),
             tested,
@@ -67,7 +67,7 @@ class DefaultFolds(Predictive):
 
     observations: Observations
     offset: Floats
-    prior: Prior
+    whole: Regression
     response: Floats
     counts: Floats
     tested: Floats
@@ -88,8 +88,8 @@ class DefaultFolds(Predictive):
             explained[:, None],
             rss,
             self.counts - coefficients,
-            self.prior.extras[0],
-            self.prior.ranges[0],
+            self.whole.prior.extras[0],
+            self.whole.prior.ranges[0],
         )
         along, fits = self.tested @ self.inverses[..., :-1], np.nonzero(self.present)[0]
         leverage = np.einsum("frc,frc->fr", along, along)[self.present]

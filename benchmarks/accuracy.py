@@ -4,6 +4,7 @@ The tables are those of the Rdatasets collection, compiled by Vincent Arel-Bundo
 """
 
 from collections import Counter, defaultdict
+from contextlib import redirect_stdout
 from itertools import islice
 
 import numpy as np
@@ -13,7 +14,7 @@ import whichmodel as wm
 from benchmarks.harness import Row
 from whichmodel.criteria.loo import by_importance, without_draws
 
-TABLES, DRAWS, SEED = 500, 20_000, 1
+TABLES, DRAWS, SEED = 500, 20_000, 2
 MOST_COEFFICIENTS, MOST_LEVELS = 30, 15
 LARGEST_MCSE = 0.3
 
@@ -21,7 +22,9 @@ LARGEST_MCSE = 0.3
 def tables(rng):
     listing = rdatasets.summary().query("12 <= Rows <= 800 and 3 <= Cols <= 30")
     for package, item in rng.permutation(listing[["Package", "Item"]].to_numpy()):
-        if (table := rdatasets.data(package, item.partition(" (")[0])) is not None:
+        with redirect_stdout(None):  # It lists a package's tables when it lacks one.
+            table = rdatasets.data(package, item.partition(" (")[0])
+        if table is not None:
             table = table.iloc[:, 1:].dropna()
             counts = table.nunique()
             usable = [

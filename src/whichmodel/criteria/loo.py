@@ -31,7 +31,7 @@ from whichmodel.numerics.quadrature import log_sum
 
 # The estimate of k has a standard error near 0.15, so a row of leverage 1 can slip under the threshold. Its
 # variance cannot: that is at least ½.
-_K_SLACK = 0.2
+_K_MARGIN = 0.2
 _OF_DRAWS = ("max_k", "k_threshold", "min_ess", "rhat", "ess_bulk", "ess_tail")
 
 
@@ -150,7 +150,7 @@ def _rescored(source: LogLikelihood, rows: PointwiseLoo) -> PointwiseLoo:
 def _mend(draws: PosteriorDraws, rows: PointwiseLoo, threshold: float) -> tuple[Floats, Floats, float]:
     """The scores from the fit's own shortcut and from moving the draws, NaN elsewhere, and their error."""
     k, (exact, moved) = rows.pareto_k, np.full((2, len(rows.elpd)), np.nan)
-    suspect = (k > threshold) | ((k > threshold - _K_SLACK) & (rows.variance > LARGE_VARIANCE))
+    suspect = (k > threshold) | ((k > threshold - _K_MARGIN) & (rows.variance > LARGE_VARIANCE))
     weighty = draws.prefers_shortcut & (rows.variance > LARGE_VARIANCE / 2)
     if len(doubtful := np.flatnonzero(suspect | weighty)):
         exact[doubtful] = draws.leave_out(doubtful)

@@ -15,7 +15,7 @@ from whichmodel.core.wording import listed, suggestion
 from whichmodel.decide.decision import first_best
 from whichmodel.decide.scoreboard import Scoreboard
 from whichmodel.engine.binding import Bound, bind
-from whichmodel.engine.own_rows import without_own_rows
+from whichmodel.engine.own_rows import differ_in_priors, without_own_rows
 from whichmodel.engine.problem import Problem
 from whichmodel.engine.run import run
 from whichmodel.models.model import Model
@@ -128,6 +128,5 @@ def _needs_log_score(models: Sequence[Any]) -> bool:
     by_default = ("normal", "bernoulli", "binomial")
     families = {None if model.family in by_default else model.family for model in models}
     responses = {"".join(model.formula.partition("~")[0].lower().split()) for model in models}
-    priors = {frozenset(model.distributions.items()) for model in models}
     maybe_no_mean = "student" in families and any(c in response for response in responses for c in "(*/")
-    return maybe_no_mean or max(len(families), len(responses), len(priors)) > 1
+    return maybe_no_mean or max(len(families), len(responses)) > 1 or differ_in_priors(models)

@@ -1,6 +1,6 @@
 """A regression that comes with rows of its own: one of our fits, or another library's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -121,6 +121,11 @@ class OwnRows(Candidate):
 
 def without_own_rows(candidate: Candidate) -> Candidate:
     return candidate.model if isinstance(candidate, OwnRows) else candidate
+
+
+def differ_in_priors(candidates: Iterable[Candidate]) -> bool:
+    models = [model for model in map(without_own_rows, candidates) if isinstance(model, Model)]
+    return any(model.distributions != models[0].distributions for model in models)
 
 
 def on_shared_rows(candidates: Mapping[str, Candidate]) -> tuple[dict[str, Candidate], list[Finding]]:

@@ -26,8 +26,8 @@ def is_unlabelled(matrix: pd.Series | pd.DataFrame) -> bool:
 
 def rows_sum_to_one(values: Floats) -> Bools:
     """To within what rounding each probability to two decimals can do."""
-    slack = min(0.005 * values.shape[1], 0.05) + 1e-9
-    return (np.abs(values.sum(axis=1) - 1) <= slack) & (values.min(axis=1) >= 0)
+    tolerance = min(0.005 * values.shape[1], 0.05) + 1e-9
+    return (np.abs(values.sum(axis=1) - 1) <= tolerance) & (values.min(axis=1) >= 0)
 
 
 def sums_to_one(frame: pd.DataFrame) -> bool:

@@ -7,14 +7,16 @@ from scipy.special import expit, log_expit
 
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
-from whichmodel.numerics.importance import Density, evaluate
+from whichmodel.numerics.importance import LogDensity, evaluate
 
 Bounds = Floats | Sequence[float] | float
 
 _MOST_ON_A_BOUND = 0.01
 
 
-def unconstrain(draws: Floats, log_density: Density, lower: Bounds, upper: Bounds) -> tuple[Floats, Density]:
+def unconstrain(
+    draws: Floats, log_density: LogDensity, lower: Bounds, upper: Bounds
+) -> tuple[Floats, LogDensity]:
     """Draws × parameters on the real line, and their log density there, Jacobian included.
 
     Give each bound once or for every parameter, with ±inf where there is none. A parameter with one bound

@@ -14,7 +14,7 @@ from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
 from whichmodel.core.sampling import Estimate
 from whichmodel.numerics.importance import (
-    Density,
+    LogDensity,
     effective_draws,
     evaluate,
     log_mean,
@@ -42,7 +42,7 @@ class _Normal:
 
 
 def bridge_sampling(
-    draws: Floats, log_density: Density, *, chains: int, rng: np.random.Generator
+    draws: Floats, log_density: LogDensity, *, chains: int, rng: np.random.Generator
 ) -> Estimate:
     """log ∫exp(log_density), from its unconstrained draws × dimensions.
 
@@ -110,7 +110,7 @@ def _principal_axes(z: Floats) -> tuple[Floats, Floats]:
 
 
 def _log_ratios(
-    normal: _Normal, draws: Floats, positions: Ints, log_density: Density, rng: np.random.Generator
+    normal: _Normal, draws: Floats, positions: Ints, log_density: LogDensity, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """log(mirrored posterior / normal) at these chains × draws, and at as many draws from the normal."""
     points = draws[positions.ravel()]

@@ -9,7 +9,7 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.wording import counted
 from whichmodel.numerics.convergence import effective_size
 
-Density = Callable[[Floats], Floats]
+LogDensity = Callable[[Floats], Floats]
 
 FEWEST_PER_CHAIN = 25
 
@@ -29,7 +29,7 @@ def thinned(positions: Ints, needed: float) -> Ints:
     return positions[:, :: max(1, int(positions.size / max(needed, FEWEST_PER_CHAIN * len(positions))))]
 
 
-def evaluate(density: Density, points: Floats) -> Floats:
+def evaluate(density: LogDensity, points: Floats) -> Floats:
     """The log density at points that may lie far out, where overflow and NaN mean no mass."""
     with np.errstate(all="ignore"):
         values = np.asarray(density(points), dtype=np.float64)
@@ -53,6 +53,21 @@ def relative_variance(log_values: Floats) -> float:
         return np.inf
     values = np.exp(log_values - top)
     return float(values.var() / values.mean() ** 2)
+
+
+def tempered_weights(log_ratios: Floats, power: float) -> Floats:
+    weights = np.exp(power * (log_ratios - log_ratios.max()))
+    return weights / weights.sum()
+
+
+def shrunk_moments(noise: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The mean, and a root of the covariance, for the next proposal.
+
+    Both are shrunk towards those of standard noise, by as many points as there are dimensions.
+    """
+    mean, trust = weights @ noise, 1 / (1 + noise.shape[1] * weights @ weights)
+    covariance = trust * ((noise - mean).T * weights) @ (noise - mean) + (1 - trust) * np.eye(len(mean))
+    return trust * mean, np.linalg.cholesky(covariance)
 
 
 def effective_draws(log_values: Floats) -> float:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from whichmodel.core.arrays import Floats
+from whichmodel.numerics.importance import shrunk_moments, tempered_weights
 from whichmodel.numerics.psis import pareto_k
 
 _BURN_IN = 25
+# The weights are tempered by the first of these that leaves enough proposals with some.
 _POWERS = (1.0, 0.8, 0.6, 0.4)
 
 
@@ -51,23 +53,9 @@ def independence_metropolis(
     if not np.isfinite(ratios.max()):
         return Run(points, np.inf, None)
 
-    if (moments := _weighted_moments(noise, ratios)) is None:
-        return Run(points, pareto_k(ratios), None)
-    mean, covariance = moments
-    return Run(
-        points, pareto_k(ratios), (centre + spread @ mean, 1.1 * spread @ np.linalg.cholesky(covariance))
-    )
-
-
-def _weighted_moments(noise: Floats, log_ratios: Floats) -> tuple[Floats, Floats] | None:
-    """The weights are tempered where a few would otherwise hold them all."""
-    size = noise.shape[1]
     for power in _POWERS:
-        weights = np.exp(power * (log_ratios - log_ratios.max()))
-        weights /= weights.sum()
-        if (effective := 1 / (weights @ weights)) > 10 * size + 50:
-            mean = weights @ noise
-            # Shrunk towards the present proposal, by as many points as there are dimensions.
-            scatter = effective * ((noise - mean).T * weights) @ (noise - mean) + size * np.eye(size)
-            return mean, scatter / (effective + size)
-    return None
+        weights = tempered_weights(ratios, power)
+        if 1 / (weights @ weights) > 10 * size + 50:
+            mean, root = shrunk_moments(noise, weights)
+            return Run(points, pareto_k(ratios), (centre + spread @ mean, 1.1 * spread @ root))
+    return Run(points, pareto_k(ratios), None)

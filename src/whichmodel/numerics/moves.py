@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from whichmodel.core.arrays import Floats, Ints
-from whichmodel.numerics.importance import Density, evaluate, log_mean, relative_variance
+from whichmodel.numerics.importance import LogDensity, evaluate, log_mean, relative_variance
 from whichmodel.numerics.psis import pareto_k
 from whichmodel.numerics.stretch import Stretch, fit_stretch
 from whichmodel.numerics.tilts import fit_tilt, tempering, terms
@@ -34,7 +34,7 @@ class Move:
     def standardise(self, draws: Floats) -> tuple[Floats, Floats]:
         return self.stretch((draws[:, self.columns] - self.centre) @ self.whiten)
 
-    def log_ratios(self, draws: Floats, log_density: Floats, other: Density) -> Floats:
+    def log_ratios(self, draws: Floats, log_density: Floats, other: LogDensity) -> Floats:
         z, log_slope = self.standardise(draws)
         moved = draws.copy()
         moved[:, self.columns] = self.offset + z @ self.matrix
@@ -55,7 +55,7 @@ class _Sample:
 
     draws: Floats
     log_density: Floats
-    other: Density
+    other: LogDensity
     trials: int
 
     def log_ratios(self, move: Move) -> Floats:
@@ -64,7 +64,7 @@ class _Sample:
 
 
 def fit_move(
-    draws: Floats, log_density: Floats, log_ratios: Floats, other: Density, evaluations: int
+    draws: Floats, log_density: Floats, log_ratios: Floats, other: LogDensity, evaluations: int
 ) -> tuple[Move, float] | None:
     """A move towards `other` and the relative variance of its ratios; None if none is needed or possible."""
     if not _usable(log_ratios) or (move := _first_move(draws, log_ratios)) is None:

@@ -12,7 +12,7 @@ from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
 from whichmodel.core.sampling import Estimate
 from whichmodel.numerics.importance import (
-    Density,
+    LogDensity,
     effective_draws,
     evaluate,
     log_mean,
@@ -32,7 +32,7 @@ _FEWEST_PER_HALF = 500
 def log_evidence_ratio(
     draws: Floats,
     log_density: Floats,
-    other: Density,
+    other: LogDensity,
     *,
     chains: int,
     max_evaluations: int = 80_000,
@@ -77,7 +77,7 @@ def log_evidence_ratio(
 
 
 def _moved_ratios(
-    move: Move, variance: float, half: Ints, draws: Floats, log_density: Floats, other: Density
+    move: Move, variance: float, half: Ints, draws: Floats, log_density: Floats, other: LogDensity
 ) -> Floats:
     """Chains × draws of log ratios, at as many of the half's draws as the move's misfit calls for."""
     some = thinned(half, max(_FEWEST_PER_HALF, variance / _ERROR_AIM**2))

@@ -11,7 +11,6 @@ from whichmodel.api.compare.analysis import Analysis
 from whichmodel.api.compare.result import Comparison
 from whichmodel.api.result import files_among
 from whichmodel.core.errors import InputError
-from whichmodel.core.facets import Candidate
 from whichmodel.core.quantities import BASES, EVIDENCE, QUANTITIES, Goal, Quantity, bases_for
 from whichmodel.core.record import Question
 from whichmodel.core.wording import suggestion
@@ -21,12 +20,11 @@ from whichmodel.engine.candidates import gather
 from whichmodel.engine.checking import Checker
 from whichmodel.engine.group_terms import require_group_terms
 from whichmodel.engine.judging import judge
-from whichmodel.engine.own_rows import without_own_rows
+from whichmodel.engine.own_rows import differ_in_priors
 from whichmodel.engine.problem import Problem, check_seed
 from whichmodel.engine.rows import common_rows, with_every_column
 from whichmodel.engine.run import run
 from whichmodel.engine.workers import Workers
-from whichmodel.models.model import Model
 from whichmodel.present.progress import progress_bar
 from whichmodel.present.verdict.cautions import dependence_finding
 from whichmodel.tables.read import as_table
@@ -76,8 +74,15 @@ def compare(
     table = None if data is None else as_table(data)
     workers = Workers(None if scheduler is not None and jobs == 1 else jobs, scheduler)
     candidates = gather(models, family, priors, table)
-    if asked and asked.ranks.scale == "deviance" and goal == "predict":
-        _require_same_priors(candidates, asked)
+    if (
+        asked
+        and asked.ranks.scale == "deviance"
+        and goal == "predict"
+        and differ_in_priors(candidates.values())
+    ):
+        raise InputError(
+            f"{asked.ranks.title} ignores priors, and these candidates differ in them. Use basis loo or waic."
+        )
     question = Question(goal, asked, _odds(prior_odds, list(candidates), goal))
     rows, holdout, findings = common_rows(candidates, table, cv=cv, repeats=repeats, group=group, time=time)
     bound = bind(Problem(candidates, rows, holdout, seed, question))
@@ -111,14 +116,6 @@ def _basis(goal: str, name: str | None, held_out_whole: bool) -> Quantity | None
             f"{title} is about single rows, so it cannot test a group or the future. Use basis cv."
         )
     return BASES[name]
-
-
-def _require_same_priors(candidates: Mapping[str, Candidate], basis: Quantity) -> None:
-    models = map(without_own_rows, candidates.values())
-    if len({frozenset(model.distributions.items()) for model in models if isinstance(model, Model)}) > 1:
-        raise InputError(
-            f"{basis.ranks.title} ignores priors, and these candidates differ in them. Use basis loo or waic."
-        )
 
 
 def _odds(

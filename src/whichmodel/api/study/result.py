@@ -214,12 +214,8 @@ class Study(Result):
 
 def _outcome(sample: Choices, chosen: str, target: str) -> str:
     extra = sample.sizes.get(chosen, np.nan) - sample.sizes.get(target, np.nan)
-    return (
-        "right"
-        if chosen == target
-        else "too_simple"
-        if extra < 0
-        else "too_complex"
-        if extra > 0
-        else "other"
-    )
+    if chosen == target:
+        return "right"
+    if extra < 0:
+        return "too_simple"
+    return "too_complex" if extra > 0 else "other"

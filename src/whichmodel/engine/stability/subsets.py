@@ -15,12 +15,15 @@ from whichmodel.models.fit import RegressionFit
 from whichmodel.models.model import Model
 
 
-def some_of(rows: Ints, count: float, folds: Folds, rng: np.random.Generator, spare: int = 0) -> Ints:
-    """About `count` of the rows: random ones, random groups or the latest times. `spare` units stay out."""
+def some_of(rows: Ints, count: float, folds: Folds, rng: np.random.Generator, held_out: int = 0) -> Ints:
+    """About `count` of the rows: random ones, random groups or the latest times.
+
+    At least `held_out` units are not taken.
+    """
     units = rows if folds.units is None else folds.units[rows]
     distinct, sizes = np.unique(units, return_counts=True)
     order = np.arange(len(distinct))[::-1] if folds.predicts == "future" else rng.permutation(len(distinct))
-    taken = 1 + np.abs(sizes[order].cumsum()[: len(order) - spare] - count).argmin()
+    taken = 1 + np.abs(sizes[order].cumsum()[: len(order) - held_out] - count).argmin()
     return rows[np.isin(units, distinct[order[:taken]])]
 
 
@@ -28,7 +31,7 @@ def random_split(count: int, folds: Folds, rng: np.random.Generator) -> Split:
     """`count` rows train and the rest test. In time, a window trains and all later rows test."""
     rows = np.arange(folds.splits[0].rows)
     if folds.predicts != "future":
-        return Split(np.setdiff1d(rows, some_of(rows, count, folds, rng, spare=1)), len(rows))
+        return Split(np.setdiff1d(rows, some_of(rows, count, folds, rng, held_out=1)), len(rows))
     assert folds.units is not None
     # At least a fifth of the other rows come after the window.
     end = rng.integers(count, count + int(0.8 * (len(rows) - count)), endpoint=True)

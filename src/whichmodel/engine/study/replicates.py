@@ -68,13 +68,9 @@ class StudyPlan:
     @property
     def held_out(self) -> str:
         """What the folds leave out, where that is not single rows."""
-        return (
-            f"whole groups of {self.group}"
-            if self.group
-            else f"later values of {self.time}"
-            if self.time
-            else ""
-        )
+        if self.group:
+            return f"whole groups of {self.group}"
+        return f"later values of {self.time}" if self.time else ""
 
     def __len__(self) -> int:
         return len(self.sizes) * self.replicates

@@ -9,7 +9,7 @@ from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.sampling import Estimate
 from whichmodel.models.density import Density
 from whichmodel.models.evidence.g_prior import JointCauchy, cauchy_part, log_density_of_log_g
-from whichmodel.numerics.importance import log_mean, relative_variance
+from whichmodel.numerics.importance import log_mean, relative_variance, shrunk_moments, tempered_weights
 from whichmodel.numerics.newton import Expansion, Peaks
 from whichmodel.numerics.quadrature import log_sum
 from whichmodel.numerics.reweighting import is_light_tailed
@@ -82,13 +82,10 @@ class _Proposal:
 
     def adapted(self, parts: Ints, noise: Floats, log_ratios: Floats) -> "_Proposal":
         """Every part moves alike, towards the weighted noise. Weights are tempered: a few may be huge."""
-        weights = np.exp(0.75 * (log_ratios - log_ratios.max()))
-        weights /= weights.sum()
-        mean, trust = weights @ noise, 1 / (1 + noise.shape[1] * weights @ weights)
-        covariance = trust * ((noise - mean).T * weights) @ (noise - mean) + (1 - trust) * np.eye(len(mean))
+        weights = tempered_weights(log_ratios, 0.75)
+        mean, root = shrunk_moments(noise, weights)
         shares = (np.bincount(parts, weights, len(self.log_shares)) + np.exp(self.log_shares)) / 2
-        spreads = self.spreads @ np.linalg.cholesky(covariance)
-        return _Proposal(self.centres + trust * self.spreads @ mean, spreads, np.log(shares + 1e-300))
+        return _Proposal(self.centres + self.spreads @ mean, self.spreads @ root, np.log(shares + 1e-300))
 
 
 def by_importance(density: Density, aim: float, rng: np.random.Generator) -> Estimate:

@@ -14,12 +14,15 @@ def check_contract(model, rows, table=None):
     fit = candidate.bind(table, 0)
     assert len(fit.target) == rows and fit.kind
     assert fit.target.values is None or fit.target.values.shape == (rows,)
-    assert fit.draws or fit.refits
+    assert fit.draws or fit.refits or fit.maximum_likelihood or fit.given_scores
     if fit.draws:
         _check_draws(fit.draws, rows)
     if fit.refits:
         splits = [Split(np.arange(start, rows, 3), rows) for start in range(2)]
-        for method in ["mean", "log_density"][: 1 + fit.refits.has_density]:
+        (one,) = fit.refits.predict(splits[:1])
+        for method in [
+            name for name in ("mean", "log_density") if _if_defined(getattr(one, name)) is not None
+        ]:
             first, again = (
                 np.concatenate([getattr(each, method)() for each in f.refits.predict(splits)])
                 for f in (fit, candidate.bind(table, 0))

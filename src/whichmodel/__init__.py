@@ -9,7 +9,8 @@ __version__ = VERSION
 
 # Each name is imported on first use, so that `import whichmodel` loads no numerical library.
 _HOMES = {
-    "Estimator": "adapters.estimator",
+    "Estimator": "adapters.estimators.candidate",
+    "HeldOut": "adapters.held_out",
     "InputError": "core.errors",
     "Model": "models.model",
     "Posterior": "adapters.posterior",
@@ -25,6 +26,7 @@ _HOMES = {
 }
 __all__ = [
     "Estimator",
+    "HeldOut",
     "InputError",
     "Model",
     "Polynomial",
@@ -40,7 +42,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from whichmodel.adapters.estimator import Estimator
+    from whichmodel.adapters.estimators.candidate import Estimator
+    from whichmodel.adapters.held_out import HeldOut
     from whichmodel.adapters.posterior import Posterior
     from whichmodel.api.compare import compare
     from whichmodel.api.evidence import evidence, point_null

@@ -12,7 +12,7 @@ from whichmodel.tables.labels import plain_event
 
 
 def cleaned(values, label=False):
-    table, findings = select(pd.DataFrame({"x": values}), ["x"], ["x"] * label)
+    table, findings, _ = select(pd.DataFrame({"x": values}), ["x"], ["x"] * label)
     return table["x"], [finding.code for finding in findings]
 
 
@@ -32,7 +32,7 @@ def test_rows_with_gaps_are_named_by_label_and_counted_by_column():
         {"x": [1, np.nan, 3, np.nan], "g": ["a", "b", None, None], "unused": np.nan}, index=list("pqrs")
     )
     before = frame.copy()
-    table, (finding,) = select(frame, ["g", "x", "X"])
+    table, (finding,), _ = select(frame, ["g", "x", "X"])
     assert table.to_dict("index") == {"p": {"g": "a", "x": 1}}
     assert finding.rows == ("q", "r", "s")
     assert "2 in 'g' and 2 in 'x'" in finding.message
@@ -41,7 +41,7 @@ def test_rows_with_gaps_are_named_by_label_and_counted_by_column():
 
 def test_clean_numbers_do_not_follow_later_edits():
     frame = pd.DataFrame({"x": np.arange(5.0), "n": np.arange(5), "y": np.ones(5)})
-    table, findings = select(frame, ["y", "n"])
+    table, findings, _ = select(frame, ["y", "n"])
     assert findings == []
     assert not any(np.shares_memory(table[name], frame[name]) for name in ["y", "n"])
 

@@ -44,7 +44,7 @@ def random_file(rng):
 def outcome(source):
     try:
         table = read.read_table(source)
-        return select(table, list(table))
+        return select(table, list(table))[:2]
     except InputError as error:
         return None, str(error).removeprefix("standard input").removeprefix(str(source))
 

@@ -33,7 +33,7 @@ def load(tmp_path):
         path = tmp_path / "table.csv"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         table = read_table(path)
-        return select(table, columns or list(table), labels)
+        return select(table, columns or list(table), labels)[:2]
 
     return load
 

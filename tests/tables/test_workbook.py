@@ -28,7 +28,7 @@ def test_cells_keep_their_types_and_sheet_rows(book):
     days = [datetime(2024, 2, 1), datetime(2024, 1, 2, 10, 30)]
     rows = [[], [None, "Survey"], [], [None, "x", 2024, "ok", "day"], [None, 1 / 3, 7, True, days[0]], []]
     table = read_table(book(data=[*rows, [None, 1.234, 8, False, days[1]]]))
-    chosen, findings = select(table, list(table))
+    chosen, findings, _ = select(table, list(table))
     assert chosen.to_dict("list") == {"x": [1 / 3, 1.234], "2024": [7, 8], "ok": [True, False], "day": days}
     assert (chosen.index.tolist(), findings) == ([5, 7], [])
 
@@ -43,7 +43,7 @@ def test_several_tables_need_a_choice(book):
 
 
 def test_a_sheet_of_notes_is_passed_over(book):
-    table, (finding,) = select(read_table(book(notes=[["About"], ["Weighed in May"]], data=DATA)), ["y"])
+    table, (finding,), _ = select(read_table(book(notes=[["About"], ["Weighed in May"]], data=DATA)), ["y"])
     assert table["y"].tolist() == [2.5, 4.5]
     assert "'data'" in finding.message
 

@@ -14,8 +14,7 @@ from whichmodel.core.facets import Candidate
 # Each library's adapter, as "file.function". Those of CANDIDATES give a candidate, and those of DRAWS give
 # what `Posterior` chooses from. Those of MODELS add a model's own densities to its draws.
 CANDIDATES = {
-    "statsmodels": "statsmodels.translate",
-    "sklearn": "estimator.refuse_bare",
+    "statsmodels": "statsmodels.candidate.adapt",
 }
 DRAWS = {
     "numpy": "arrays.read",
@@ -61,7 +60,7 @@ def adapter(table: dict[str, str], thing: object) -> Callable[..., Any]:
         wanted = "a PyMC or Bambi model" if table is MODELS else "a formula, a fitted model or a saved fit"
         hint = " The table goes after the models." if hasattr(thing, "columns") else ""
         raise InputError(f"Expected {wanted}, not {type(thing).__name__}.{hint}")
-    file, function = table[library].split(".")
+    file, function = table[library].rsplit(".", 1)
     return getattr(import_module(f"{__package__}.{file}"), function)
 
 

@@ -1,6 +1,6 @@
 """Whether two fits are about the same rows and the same response, and in what order."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -69,6 +69,21 @@ def align(reference: Target, target: Target, names: tuple[str, str], from_table:
     return _by_response(reference, target, orders, names)
 
 
+def places_of(table: pd.Index, own: pd.Index, labelled: bool) -> Iterator[Ints]:
+    """The ways to find each of a table's rows among a model's `own`, the likeliest first. −1 is for none.
+
+    A file's rows are labelled as pandas would have read them, from 0.
+    """
+    from_file = table.name in ("line", "row") and own.name != table.name
+    keys = pd.RangeIndex(len(table)) if from_file else table
+    if labelled and own.is_unique and own.nlevels == keys.nlevels:
+        places = own.get_indexer(keys)
+        if np.count_nonzero(places >= 0) == min(len(own), len(keys)):
+            yield places
+    if len(own) == len(table) and (not labelled or _counts(keys) or _counts(own) or own.equals(keys)):
+        yield np.arange(len(own))
+
+
 def _by_response(
     reference: Target, target: Target, orders: list[Ints | None], names: tuple[str, str]
 ) -> Ints | None:
@@ -84,8 +99,8 @@ def _by_response(
     remedy = (
         "The values are the same in another order: give the rows labels, or sort them alike."
         if shuffled
-        else "Scores of different responses cannot be compared. In a formula, "
-        "a transform such as log(y) is allowed for."
+        else "Scores of different responses cannot be compared. A transform is allowed for in a formula such "
+        'as log(y) ~ x, and in wm.Posterior(fit, response="log(y)").'
     )
     pairs = pd.DataFrame({"first": reference.values, "second": options[0]}).drop_duplicates()
     if len(pairs) == 2 and (pairs.nunique() == 2).all():
@@ -116,12 +131,12 @@ def _counts(rows: pd.Index) -> bool:
 
 
 def _differ(first: np.ndarray, second: np.ndarray) -> Bools:
-    """Values that agree once stored as float32 are equal."""
+    """Values are equal if they agree once they, or their logs, are stored as float32."""
     if np.array_equal(first, second):
         return np.zeros(len(first), bool)
     first, second = first.astype(float), second.astype(float)
     cancelled = 1e-6 * np.median(np.nan_to_num(np.abs(first)))  # A sum near 0 keeps its terms' rounding.
-    return ~np.isclose(first, second, rtol=2e-7, atol=cancelled, equal_nan=True)
+    return ~np.isclose(first, second, rtol=2e-6, atol=cancelled, equal_nan=True)
 
 
 def _difference(reference: Target, target: Target, names: tuple[str, str]) -> str:

@@ -23,3 +23,7 @@ class Undefined(InputError):
     def __init__(self, reason: str, code: str = "undefined") -> None:
         super().__init__(reason)
         self.code = code
+
+
+class Lacking(Undefined):
+    """A model of this kind never has the quantity, so it needs no finding, and is no basis for ranking."""

@@ -1,4 +1,4 @@
-"""Candidates, their fits, and the five facets that a fit may have.
+"""Candidates, their fits, and the facets that a fit may have.
 
 A criterion reads the facets that it needs, so it never asks which library a model came from. A facet that
 cannot answer this time raises `Undefined` with the reason. Rows are positions in the fit's own target.
@@ -7,7 +7,7 @@ cannot answer this time raises `Undefined` with the reason. Rows are positions i
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -21,8 +21,8 @@ from whichmodel.core.sampling import Estimate, Joint, Trace
 if TYPE_CHECKING:  # LOO of a bare array runs without pandas.
     import pandas as pd
 
-    from whichmodel.core.folds import Split
-    from whichmodel.core.target import Target
+    from whichmodel.core.folds import Folds, Split
+    from whichmodel.core.target import Classes, Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,9 @@ class Maximum:
 class MaximumLikelihood(ABC):
     """`n_params` counts every estimated parameter. `jacobian` is what a transform of the response adds."""
 
-    n_params: int
+    n_params: float
     jacobian: float = 0.0
+    sample_size: float | None = None  # For the penalties, where it is not the number of rows or trials.
 
     @abstractmethod
     def maximum(self) -> Maximum: ...
@@ -81,9 +82,9 @@ class DirectLoo(ABC):
 
 
 class Refits(ABC):
-    """Held-out prediction. Without a density, only the predictions' means exist."""
+    """Held-out prediction. Where each fold is `costly`, the workers share the folds and not the models."""
 
-    has_density: bool = True
+    costly: bool = False
 
     @abstractmethod
     def predict(self, splits: Sequence["Split"]) -> Iterator[Predictive]:
@@ -145,8 +146,24 @@ class MarginalLikelihood(ABC):
 
 
 class NewRows(ABC):
+    classes: "Classes | None" = None  # With these, a prediction has `chances`.
+    knows_its_error: bool = True  # Whether its draws of the mean show how well that is known.
+
     @abstractmethod
     def predict(self, table: "pd.DataFrame") -> Predictive: ...
+
+
+class GivenScores(ABC):
+    """Log scores that were held out elsewhere."""
+
+    @property
+    @abstractmethod
+    def known(self) -> Bools:
+        """The rows that have one."""
+
+    @abstractmethod
+    def of(self, tested: Bools) -> Floats:
+        """By row, and NaN in those that are not tested."""
 
 
 class Fit:
@@ -159,12 +176,20 @@ class Fit:
     target: "Target"
     kind: str
     findings: Sequence[Finding] = ()
+    like_family: str = ""  # For another library's model: our family of the same distribution, if known.
+    # Whether its likelihood has the rows depend on each other, as a time series' or a mixed model's does.
+    models_dependence: bool = False
 
     maximum_likelihood: MaximumLikelihood | None = None
     refits: Refits | None = None
     draws: PosteriorDraws | None = None
     evidence: MarginalLikelihood | None = None
     new_rows: NewRows | None = None
+    given_scores: GivenScores | None = None
+
+    def held_out_by(self, folds: "Folds") -> "Fit":
+        """The fit to score on these folds. One that holds rows out itself has to do that alike."""
+        return self
 
     def rounded(self) -> "Fit | None":
         """The same fit scored by the probability of y ± ½, so that it can meet a model of counts."""
@@ -176,10 +201,14 @@ class Fit:
 
 @dataclass(frozen=True)
 class Needs:
-    """The columns that a candidate reads. Those in `labels` are categories, whatever they look like."""
+    """The columns that a candidate reads. Those in `labels` are categories, whatever they look like.
+
+    If it `takes_gaps`, it can use a row that has no value in one of its `optional` columns.
+    """
 
     columns: tuple[str, ...] = ()
     labels: frozenset[str] = field(default_factory=frozenset)
+    optional: frozenset[str] = field(default_factory=frozenset)
 
 
 class Candidate(ABC):
@@ -188,6 +217,9 @@ class Candidate(ABC):
     def needs(self, table: "pd.DataFrame | None") -> Needs:
         return Needs()
 
+    def takes_gaps(self, table: "pd.DataFrame") -> bool:
+        return False
+
     @abstractmethod
     def bind(self, table: "pd.DataFrame | None", seed: int) -> Fit:
         """`table` holds the rows that every candidate can use."""
@@ -195,3 +227,21 @@ class Candidate(ABC):
     @abstractmethod
     def describe(self) -> str:
         """One line that lets a reader rebuild the candidate."""
+
+
+LACKS_A_VALUE = -2
+
+
+class BringsRows(Candidate):
+    """A candidate with rows of its own, which are matched to a table's before any are left out."""
+
+    @abstractmethod
+    def places(self, table: "pd.DataFrame") -> Ints | None:
+        """Its own position of each of the table's rows, or None if they cannot be matched.
+
+        A row that it never had is −1, and one that it cannot use is `LACKS_A_VALUE`.
+        """
+
+    @abstractmethod
+    def take(self, rows: Ints, labels: "pd.Index") -> Self:
+        """On these of its rows, which the table knows by `labels`."""

@@ -6,26 +6,39 @@ from dataclasses import dataclass
 import numpy as np
 
 from whichmodel.core.arrays import Floats
-from whichmodel.core.errors import Undefined
+from whichmodel.core.errors import Lacking
 
 
 class Predictive:
     """Everything is on the response's original scale. What a model cannot say is `Undefined`."""
 
     def mean(self) -> Floats:
-        raise Undefined("It gives no mean.")
+        raise Lacking("It gives no mean.")
 
     def log_density(self) -> Floats:
         """Of what was observed in each row: a probability where the response is discrete or rounded."""
-        raise Undefined("It gives point predictions with no density.")
+        raise Lacking("It gives point predictions with no density.")
+
+    def crps(self) -> Floats:
+        """The continuous ranked probability score of what was observed in each row."""
+        raise Lacking("It gives no distribution for CRPS.")
+
+    def chances(self) -> Floats:
+        """Rows × the target's `classes`, in the order of their labels; or × 0 and 1, for a binary one."""
+        mean = self.mean()
+        return np.column_stack([1 - mean, mean])
 
     def cdf(self, values: Floats) -> Floats:
         """The chance that each row is at most its value."""
-        raise Undefined("It gives no distribution function.")
+        raise Lacking("It gives no distribution function.")
+
+    def quantiles(self, levels: Sequence[float]) -> Floats:
+        """Levels × rows, where they take no draws."""
+        raise Lacking("It gives no exact quantiles.")
 
     def draws(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Draws × rows of the response's mean, which is NaN where there is none, and of the response."""
-        raise Undefined("It cannot draw new responses.")
+        raise Lacking("It cannot draw new responses.")
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,16 +13,19 @@ Goal = Literal["predict", "identify"]
 class Basis:
     """How a column ranks models, as the basis `name`.
 
-    The `scale` is a log score or evidence (higher is better), a squared error, or a deviance, which is −2
-    times a log score. One that takes `single_rows` to be independent cannot answer for groups or the future.
+    The `scale` is a log score or evidence (higher is better), a squared or absolute error, or a deviance,
+    which is −2 times a log score. One that takes `single_rows` to be independent cannot answer for groups or
+    the future. `gap` is the column of each model's distance from the best, and `unit` what that is in.
     Unless the user names a basis, the first in `PREFERRED` that every candidate has is used.
     """
 
     name: str
     title: str
-    scale: Literal["log", "squared", "deviance"] = "log"
+    scale: Literal["log", "squared", "absolute", "deviance"] = "log"
     goal: Goal = "predict"
     single_rows: bool = True
+    gap: str = "elpd_diff"
+    unit: str = "elpd"
 
 
 @dataclass(frozen=True)
@@ -47,21 +50,34 @@ class Quantity:
         return self.ranking
 
     @property
-    def squared(self) -> bool:
-        return self.ranks.scale == "squared"
+    def is_error(self) -> bool:
+        """Whether it is a mean error, where lower is better, and not a total of log scores."""
+        return self.ranks.scale in ("squared", "absolute")
+
+    @property
+    def row_measure(self) -> str:
+        """What one row's score is called on an axis."""
+        words = self.ranks.unit.removeprefix("mean ")
+        return words[0].upper() + words[1:] if self.is_error else words
 
     @property
     def factor(self) -> float:
         """What turns it into a score for which higher is better, in elpd where it can be."""
-        return {"log": 1.0, "squared": -1.0, "deviance": -0.5}[self.ranks.scale]
+        return {"log": 1.0, "squared": -1.0, "absolute": -1.0, "deviance": -0.5}[self.ranks.scale]
 
 
 FIT, HELD_OUT, EVIDENCE, DIAGNOSTICS = "fit", "held out", "evidence", "diagnostics"
 _MAXIMUM = "information", ("maximum_likelihood",)
-_FOLDS = "cross_validation", ("refits", "draws")
-_LOO = "loo", ("draws",)
+_FOLDS = "cross_validation", ("refits", "draws", "given_scores")
+_LOO = "loo", ("draws", "given_scores")
 _EVIDENCE = "evidence", ("evidence",)
 _DECIDED = "", ()
+
+
+def _error(name: str, title: str, scale: Literal["squared", "absolute"], short: str, unit: str) -> Quantity:
+    basis = Basis(name, title, scale, single_rows=False, gap=f"{short.lower()}_diff", unit=unit)
+    return Quantity(f"cv_{short.lower()}", *_FOLDS, HELD_OUT, f"CV {short}", None, basis)
+
 
 _TABLE = (
     Quantity("n_params", *_MAXIMUM, FIT, "par", 0),
@@ -70,14 +86,10 @@ _TABLE = (
     Quantity("aic", *_MAXIMUM, FIT, "ΔAIC", 1, Basis("aic", "AIC", "deviance")),
     Quantity("aicc", *_MAXIMUM, FIT, "ΔAICc", 1, Basis("aicc", "AICc", "deviance")),
     Quantity("bic", *_MAXIMUM, FIT, "ΔBIC", 1, Basis("bic", "BIC", "deviance", "identify")),
-    Quantity(
-        "cv_mse",
-        *_FOLDS,
-        HELD_OUT,
-        "CV MSE",
-        None,
-        Basis("cv_mse", "squared error", "squared", single_rows=False),
-    ),
+    _error("cv_mse", "squared error", "squared", "MSE", "mean squared error"),
+    _error("brier", "the Brier score", "squared", "Brier", "Brier score"),
+    _error("mae", "absolute error", "absolute", "MAE", "mean absolute error"),
+    _error("crps", "CRPS", "absolute", "CRPS", "CRPS"),
     Quantity("elpd_cv", *_FOLDS, HELD_OUT, "elpd", 1, Basis("cv", "the log score", single_rows=False)),
     Quantity("elpd_loo", *_LOO, HELD_OUT, "elpd", 1, Basis("loo", "LOO")),
     Quantity("se", *_DECIDED, HELD_OUT),
@@ -87,6 +99,9 @@ _TABLE = (
     Quantity("p_waic", *_LOO, DIAGNOSTICS, "p_waic"),
     Quantity("elpd_diff", *_DECIDED, HELD_OUT, "Δelpd"),
     Quantity("mse_diff", *_DECIDED, HELD_OUT, "ΔMSE", None),
+    Quantity("brier_diff", *_DECIDED, HELD_OUT, "ΔBrier", None),
+    Quantity("mae_diff", *_DECIDED, HELD_OUT, "ΔMAE", None),
+    Quantity("crps_diff", *_DECIDED, HELD_OUT, "ΔCRPS", None),
     Quantity("dse", *_DECIDED, HELD_OUT, "±"),
     Quantity("p_worse", *_DECIDED, HELD_OUT, "p worse", 3),
     Quantity("weight", *_DECIDED, HELD_OUT, "weight", 2),
@@ -117,7 +132,8 @@ BASES = {quantity.ranking.name: quantity for quantity in _TABLE if quantity.rank
 SIZE = QUANTITIES["n_params"]
 AIC, BIC, LOO, WAIC = (BASES[name] for name in ("aic", "bic", "loo", "waic"))
 LOG_SCORE, SQUARED_ERROR, LOG_EVIDENCE = BASES["cv"], BASES["cv_mse"], BASES["evidence"]
-PREFERRED = LOO, LOG_SCORE, SQUARED_ERROR, AIC, LOG_EVIDENCE, BIC
+BRIER, ABSOLUTE_ERROR, CRPS = BASES["brier"], BASES["mae"], BASES["crps"]
+PREFERRED = LOO, LOG_SCORE, SQUARED_ERROR, BRIER, AIC, LOG_EVIDENCE, BIC
 
 
 def bases_for(goal: str) -> list[str]:

@@ -58,7 +58,8 @@ class Assessment:
     """What criteria say of one fit, by each quantity's key: its cell, its rows, and why it cannot be trusted.
 
     A cell is absent where the model can never have it, and NaN where it merely happens to be undefined.
-    `predictions` are the held-out means. `evidence_prior` names a default prior that only the evidence uses.
+    `predictions` are the held-out means, and `chances` those of the classes, by ascending value.
+    `evidence_prior` names a default prior that only the evidence uses.
     """
 
     values: dict[str, float] = field(default_factory=dict)
@@ -68,6 +69,7 @@ class Assessment:
     predictions: Floats | None = None
     evidence_by_width: dict[float, float] = field(default_factory=dict)
     evidence_prior: str = ""
+    chances: Floats | None = None
 
     def add(self, other: "Assessment") -> None:
         self.values |= other.values
@@ -75,6 +77,7 @@ class Assessment:
         self.findings += [finding for finding in other.findings if finding not in self.findings]
         self.doubts = other.doubts | self.doubts  # The first is the cause: bad chains raise Pareto k too.
         self.predictions = self.predictions if other.predictions is None else other.predictions
+        self.chances = self.chances if other.chances is None else other.chances
         self.evidence_by_width |= other.evidence_by_width
         self.evidence_prior = self.evidence_prior or other.evidence_prior
 
@@ -86,6 +89,7 @@ class ModelRecord(Assessment):
     kind: str = ""
     formula: str | None = None
     stated_prior: bool = False
+    predicts_new_rows: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,3 +120,7 @@ class Record:
         return {
             name: model.predictions for name, model in self.models.items() if model.predictions is not None
         }
+
+    @property
+    def chances(self) -> dict[str, Floats]:
+        return {name: model.chances for name, model in self.models.items() if model.chances is not None}

@@ -43,3 +43,12 @@ def suggestion(given: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(given.casefold(), names, n=1):
         return f"Did you mean {names[nearest[0]]!r}?"
     return f"Choose from {listed(map(repr, names.values()), most=10, last='or')}."
+
+
+def first_line(error: Exception) -> str:
+    """
+    >>> first_line(KeyError("x"))
+    "KeyError: 'x'"
+    """
+    reason = next((line.strip() for line in str(error).splitlines() if line.strip()), "")
+    return f"{type(error).__name__}: {reason}"

@@ -15,7 +15,7 @@ def assess(fit: Fit, setting: Setting) -> Assessment:
     assert likelihood is not None
     k, jacobian, y, trials = likelihood.n_params, likelihood.jacobian, fit.target.values, fit.target.trials
     # Counts say what their trials would, a row for each, so they get the same penalty.
-    n = len(fit.target) if trials is None else max(int(trials.sum()), 1)
+    n = likelihood.sample_size or (len(fit.target) if trials is None else max(int(trials.sum()), 1))
     penalties = {"aic": 2 * k, "aicc": 2 * k * n / (n - k - 1) if n > k + 1 else nan, "bic": k * log(n)}
     result = Assessment(
         {"n_params": k, "jacobian": jacobian} | dict.fromkeys(["log_lik", "r2", *penalties], nan)
@@ -34,7 +34,9 @@ def assess(fit: Fit, setting: Setting) -> Assessment:
         result.values["log_lik"] = maximum.log_lik
         result.values |= {key: penalty - 2 * maximum.log_lik for key, penalty in penalties.items()}
         if n <= k + 1:
-            message = f"AICc is undefined: {k} parameters need at least {k + 2} rows, and there are {n}."
+            message = (
+                f"AICc is undefined: {k:g} parameters need at least {k + 2:g} rows, and there are {n:g}."
+            )
             result.findings.append(Finding("aicc_undefined", message))
         key = setting.basis.key if setting.basis else ""
         if maximum.pointwise is not None and penalties.get(key, nan) >= 0:  # The rows share the penalty.

@@ -48,7 +48,8 @@ class LeftOut:
 
 
 def assess(fit: Fit, setting: Setting) -> Assessment:
-    assert fit.draws is not None
+    if fit.draws is None:
+        return _as_given(fit, setting)
     labels = fit.target.rows
     found = without_draws(fit) or by_importance(fit.draws, labels)
     elpd, lppd, penalty = found.rows.elpd, found.rows.lppd, found.rows.penalty
@@ -74,6 +75,15 @@ def assess(fit: Fit, setting: Setting) -> Assessment:
         result.doubts.setdefault(WAIC.key, "single rows weigh too much for WAIC")
         result.findings += weighty if setting.basis == WAIC else [replace(weighty[0], severity="note")]
     return result
+
+
+def _as_given(fit: Fit, setting: Setting) -> Assessment:
+    """Scores from elsewhere may stand beside LOO, unless the question is about more than single rows."""
+    assert fit.given_scores is not None
+    if setting.folds.predicts != "row":
+        return Assessment()
+    scores = Scores(fit.given_scores.of(np.ones(len(fit.target), bool)))
+    return Assessment({LOO.key: scores.total}, {LOO.key: scores})
 
 
 def without_draws(fit: Fit | None) -> LeftOut | None:

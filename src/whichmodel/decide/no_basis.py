@@ -1,6 +1,6 @@
 """The error messages for candidates that nothing can rank together."""
 
-from whichmodel.core.quantities import BIC, LOG_EVIDENCE, LOG_SCORE, LOO, SQUARED_ERROR
+from whichmodel.core.quantities import AIC, BIC, BRIER, LOG_EVIDENCE, LOG_SCORE, LOO, SQUARED_ERROR
 from whichmodel.core.record import Record
 from whichmodel.core.wording import listed
 
@@ -18,30 +18,54 @@ def why_no_evidence(record: Record) -> str:
 
 def why_no_score(record: Record) -> str:
     folds, asked = record.folds, record.question.basis
-    fixed, unsampled = listed(record.lacking(SQUARED_ERROR)), listed(record.lacking(LOO))
     if asked:
+        lacking = record.lacking(asked)
         cause = (
-            f"{listed(record.lacking(asked))} lacks it" if record.lacking(asked) else "no candidate has it"
+            f"{listed(lacking)} {'lacks' if len(lacking) == 1 else 'lack'} it"
+            if lacking
+            else "no candidate has it"
         )
         return f"Cannot rank on {asked.ranks.name}: {cause}. Choose another basis."
+    error = BRIER if record.target.classes else SQUARED_ERROR
+    without = {basis: record.lacking(basis) for basis in (error, LOG_SCORE, LOO, AIC)}
+    if only_likelihood := [n for n in without[error] if n not in without[AIC] and n in without[LOG_SCORE]]:
+        return _why_not_by_aic(record, listed(only_likelihood), without[AIC])
+    fixed, unsampled = listed(without[error]), listed(without[LOO])
     if not fixed:
         return "No candidate has a held-out score on these folds. Use more folds, or simpler models."
+    points = [name for name in without[LOG_SCORE] if name not in without[error]]
+    if points and (given := [n for n, model in record.models.items() if model.kind == "held-out"]):
+        return (
+            f"The candidates have no common basis: {listed(given)} has only log scores, and {listed(points)} "
+            "only point predictions. Leave one of them out, or give both sets of predictions to wm.score."
+        )
     if folds.predicts not in ("row", "group"):
         return (
             f"{fixed} cannot be refitted, so cannot be tested on {folds.description}. "
             "Leave out the time or the folds to compare by LOO, or leave that candidate out."
         )
-    points = [name for name in record.lacking(LOG_SCORE) if name not in record.lacking(SQUARED_ERROR)]
     if folds.predicts == "group":
         return (
             f"The candidates have no common basis: {fixed} cannot be refitted, so has only a log score "
             f"on new groups, and {listed(points)} has only a squared error. Leave one of them out, or "
             "write the posterior's model as a formula."
         )
-    bases = [f"basis={q.ranks.name!r} ({q.ranks.title})" for q in (LOG_SCORE, SQUARED_ERROR)[bool(points) :]]
+    bases = [f"basis={q.ranks.name!r} ({q.ranks.title})" for q in (LOG_SCORE, error)[bool(points) :]]
     return (
         f"The candidates have no common basis: {fixed} cannot be refitted, and {unsampled} can only be "
         "cross-validated. You can leave one of them out, or write the posterior's model as a formula. "
         f"Or ask for {listed(bases, last='or')}, which lets the posterior's LOO stand in for "
         "cross-validation; that favours it slightly, since LOO trains on more rows."
+    )
+
+
+def _why_not_by_aic(record: Record, names: str, without_aic: list[str]) -> str:
+    if record.folds.predicts != "row":
+        return (
+            f"{names} cannot be refitted here, so cannot be tested on {record.folds.description}. "
+            "Leave out the group, the time or the folds to compare by AIC, or leave that candidate out."
+        )
+    return (
+        f"The candidates have no common basis: {names} has only AIC and BIC, which {listed(without_aic)} "
+        "lacks. Leave one of them out, or pass its held-out log scores as wm.HeldOut(scores)."
     )

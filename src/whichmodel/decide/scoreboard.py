@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import isnan, log, nan
+from math import inf, isnan, log, nan
 
 import numpy as np
 
 from whichmodel.core.arrays import Bools, Floats
 from whichmodel.core.errors import InputError
-from whichmodel.core.quantities import LOG_SCORE, PREFERRED, SIZE, Quantity
+from whichmodel.core.quantities import BRIER, CRPS, LOG_SCORE, PREFERRED, SIZE, SQUARED_ERROR, Quantity
 from whichmodel.core.record import Record
 from whichmodel.decide.decision import Decision, Traits, first_best
 from whichmodel.decide.evidence import decide_by_evidence
 from whichmodel.decide.information import decide_by_information
 from whichmodel.decide.no_basis import why_no_evidence, why_no_score
-from whichmodel.decide.prediction import Scale, decide
+from whichmodel.decide.prediction import decide
 from whichmodel.decide.units import Units
 
 
@@ -45,7 +45,20 @@ class Scoreboard:
 
     @cached_property
     def predictive_basis(self) -> Quantity | None:
-        return next((basis for basis in self._options("predict") if self.record.column(basis.key)), None)
+        return self._usable[bool(self.impossible)] if self._usable else None
+
+    @cached_property
+    def impossible(self) -> list[str]:
+        """The models whose probability of 0 moved the ranking to the Brier score: one row would decide it."""
+        if self._usable[:2] not in ([LOG_SCORE, SQUARED_ERROR], [LOG_SCORE, BRIER]):
+            return []
+        target = self.record.target
+        scores = self.record.column(LOG_SCORE.key) if target.classes or target.binary else {}
+        return [name for name, score in scores.items() if score == -inf]
+
+    @cached_property
+    def _usable(self) -> list[Quantity]:
+        return [basis for basis in self._options("predict") if self.record.column(basis.key)]
 
     def _options(self, goal: str) -> list[Quantity]:
         asked, by_row = self.record.question.basis, self.record.folds.predicts == "row" or goal == "identify"
@@ -88,8 +101,10 @@ class Scoreboard:
 
     def _decide(self, gains: dict[str, Floats], traits: dict[str, Traits], averaged: bool) -> Decision:
         assert self.predictive_basis is not None
-        scale: Scale = "squared" if self.predictive_basis.squared else "log"
-        return decide(gains, traits, Units.of(self.record.folds), scale, averaged)
+        scale = self.predictive_basis.ranks.scale
+        return decide(
+            gains, traits, Units.of(self.record.folds), "log" if scale == "deviance" else scale, averaged
+        )
 
     def traits(self, basis: Quantity) -> dict[str, Traits]:
         traits = {}
@@ -98,7 +113,9 @@ class Scoreboard:
             # A prior, or a posterior from elsewhere, leaves the count of parameters too high or unknown.
             shrunk = model.stated_prior or isnan(count)
             # Even where LOO needs draws, two spellings of one built-in model get the very same folds' scores.
-            exact = model.scores.get(LOG_SCORE.key) if formula and not basis.squared else None
+            exact = (
+                model.scores.get(LOG_SCORE.key) if formula and (basis == CRPS or not basis.is_error) else None
+            )
             traits[name] = Traits(
                 float(np.fmin(count, model.values.get("p_loo", nan)) if shrunk else count),
                 reliable=basis.key not in model.doubts,

@@ -27,23 +27,18 @@ def tabulate(board: Scoreboard) -> pd.DataFrame:
     return pd.DataFrame(cells, pd.Index(record.names, name="name"), keys)
 
 
-def gap_key(basis: Quantity) -> str:
-    """The column of each model's distance from the best."""
-    return "mse_diff" if basis.squared else "elpd_diff"
-
-
 def _against_the_best(board: Scoreboard, decision: Decision, basis: Quantity) -> _Columns:
-    rows, gaps, units = decision.rows if basis.squared else 1, decision.behind, Units.of(board.record.folds)
+    rows, gaps, units = decision.rows if basis.is_error else 1, decision.behind, Units.of(board.record.folds)
     columns = {
         "se": {name: units.total_with_error(own)[1] / rows for name, own in board.gains(basis).items()},
-        gap_key(basis): {
-            name: 0 - gap.total / rows if basis.squared else gap.total for name, gap in gaps.items()
+        basis.ranks.gap: {
+            name: 0 - gap.total / rows if basis.is_error else gap.total for name, gap in gaps.items()
         },
         "dse": {name: gap.se / rows for name, gap in gaps.items()},
         "p_worse": {name: 0.0 if name == decision.best else gap.p_worse for name, gap in gaps.items()},
     }
     return (
         columns
-        if basis.squared
+        if basis.is_error
         else columns | {"weight": decision.average.weights if decision.average else {}}
     )

@@ -30,7 +30,10 @@ def weights_by(method: str, board: Scoreboard, rng: np.random.Generator) -> dict
             )
         return dict(zip(aic, akaike(list(aic.values())), strict=True))
     basis, decision = board.predictive_basis, board.by_prediction
-    if basis is None or decision is None or basis.squared:
+    if method == DEFAULT and basis and basis.is_error and decision:  # An error gives no weights to pool by.
+        chosen = decision.recommended
+        return {name: float(name == chosen) for name in decision.behind} if chosen else {}
+    if basis is None or decision is None or basis.is_error:
         raise InputError(
             f"The {method} weights need a held-out log score from every model. Give your own weights."
         )

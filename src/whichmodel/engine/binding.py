@@ -10,15 +10,16 @@ import pandas as pd
 
 from whichmodel.core.alignment import align, align_all
 from whichmodel.core.arrays import Ints
+from whichmodel.core.comparable import require_same_events, require_same_restriction
 from whichmodel.core.errors import FitError, InputError
 from whichmodel.core.facets import Candidate, Fit
 from whichmodel.core.findings import Finding
-from whichmodel.core.folds import Folds
+from whichmodel.core.folds import Folds, Split
 from whichmodel.core.progress import track
 from whichmodel.core.target import Target
-from whichmodel.core.wording import listed, named_rows
+from whichmodel.core.wording import first_line, listed
 from whichmodel.engine.holdout import Holdout
-from whichmodel.engine.own_rows import on_shared_rows
+from whichmodel.engine.own_rows import on_shared_rows, without_own_rows
 from whichmodel.engine.problem import Problem
 from whichmodel.models.model import Model
 from whichmodel.models.stated import check_all_used
@@ -45,7 +46,12 @@ class Bound:
         """The same fits, on other folds."""
         problem = replace(self.problem, holdout=holdout)
         folds = holdout.folds(self.target, problem.table, problem.seed)
-        return replace(self, problem=problem, folds=folds, fits=dict(self.fits))
+        return replace(
+            self,
+            problem=problem,
+            folds=folds,
+            fits={name: fit.held_out_by(folds) for name, fit in self.fits.items()},
+        )
 
 
 def bind(problem: Problem) -> Bound:
@@ -54,20 +60,38 @@ def bind(problem: Problem) -> Bound:
     fits: dict[str, Fit] = {}
     targets: dict[str, Target] = {}
     for name, candidate in track(candidates.items(), "Reading model"):
-        with blaming(name, failures, several=len(candidates) > 1):
+        with blaming(name, failures, candidates):
             fits[name] = candidate.bind(table, problem.seed)
             targets[name] = fits[name].target
             fits[name].release()
     require_some(fits, failures)
     _check_priors(candidates, fits)
+    require_same_restriction(targets)
     target, orders, findings = _common_target(fits, targets, table, problem.holdout.group)
     findings = failures + findings + dropped + _common_measure(fits, target)
+    if any(each.values is not None and not (each.classes or each.opaque) for each in targets.values()):
+        target = replace(target, classes=None)  # Some model takes the levels for amounts.
     folds = problem.holdout.folds(target, table, problem.seed)
+    if all(fit.given_scores for fit in fits.values()):
+        folds = _held_out_elsewhere(folds, fits, orders)
+    fits = {name: fit.held_out_by(folds) for name, fit in fits.items()}
     return Bound(replace(problem, candidates=candidates), target, folds, fits, orders, findings)
 
 
+def _held_out_elsewhere(folds: Folds, fits: Mapping[str, Fit], orders: Mapping[str, Ints]) -> Folds:
+    """Every row with a score was tested. Any groups or times still set the errors."""
+    known = [
+        fit.given_scores.known[orders.get(n, slice(None))] for n, fit in fits.items() if fit.given_scores
+    ]
+    if len(tested := np.flatnonzero(np.any(known, axis=0))) < 3:
+        raise InputError(f"Comparing models takes at least 3 rows with scores, and there are {len(tested)}.")
+    predicts = "given" if folds.predicts == "row" else folds.predicts
+    splits = [Split(tested, len(known[0]))]
+    return replace(folds, splits=splits, predicts=predicts, description="the rows as you held them out")
+
+
 @contextmanager
-def blaming(name: str, failures: list[Finding], several: bool) -> Iterator[None]:
+def blaming(name: str, failures: list[Finding], candidates: Mapping[str, Candidate]) -> Iterator[None]:
     """A failed fit becomes a finding. Any other bad input stops the comparison, and names its candidate."""
     try:
         yield
@@ -76,7 +100,12 @@ def blaming(name: str, failures: list[Finding], several: bool) -> Iterator[None]
     except InputError as error:
         # A formula or a file may be in the message already. A short name would be found there by chance.
         named = name in str(error) and ("~" in name or "." in name)
+        several = len(candidates) > 1
         raise InputError(f"{name}: {error}" if several and not named else str(error)) from error.__cause__
+    except Exception as error:
+        if isinstance(without_own_rows(candidates[name]), Model):  # Our own faults are not to be hidden.
+            raise
+        failures.append(Finding("failed", f"It could not be scored: {first_line(error)}", "warning", name))
 
 
 def require_some(survivors: Mapping[str, object], failures: Sequence[Finding]) -> None:
@@ -119,7 +148,7 @@ def _common_target(
         lead = next(iter(targets))
         reference = _in_order(reference, align(targets[lead], reference, (lead, first), from_table=False))
     orders = align_all(reference, first, targets, from_table=by_guide)
-    _require_same_trials({name: _in_order(target, orders.get(name)) for name, target in targets.items()})
+    require_same_events({name: _in_order(target, orders.get(name)) for name, target in targets.items()})
     unverified = [name for name, target in targets.items() if target.values is None and len(targets) > 1]
     message = (
         f"There is no observed response in {listed(unverified)}, so it is taken on trust that all the models "
@@ -128,24 +157,8 @@ def _common_target(
     return reference, orders, [Finding("unverified_rows", message)] if unverified else []
 
 
-def _require_same_trials(targets: Mapping[str, Target]) -> None:
-    known = [(name, target) for name, target in targets.items() if target.trials is not None]
-    for name, target in known[1:]:
-        first, reference = known[0]
-        assert reference.trials is not None and target.trials is not None
-        if len(row := np.flatnonzero(reference.trials != target.trials)[:1]):
-            raise InputError(
-                f"{first} and {name} model different responses: in {named_rows(reference.rows[row])}, "
-                f"{reference.response} is out of {reference.trials[row[0]]:,.0f} trials for the first and "
-                f"{target.trials[row[0]]:,.0f} for the second. Give both the same cbind(successes, failures)."
-            )
-
-
 def _in_order(target: Target, order: Ints | None) -> Target:
-    if order is None:
-        return target
-    values, trials = (None if each is None else each[order] for each in (target.values, target.trials))
-    return replace(target, rows=target.rows[order], values=values, trials=trials)
+    return target if order is None else target.take(order)
 
 
 def _refuse_transposed(fit: Fit, name: str, rows: int) -> None:
@@ -167,8 +180,8 @@ def _common_measure(fits: dict[str, Fit], target: Target) -> list[Finding]:
     if stuck := [name for name in densities if name not in rounded]:
         raise InputError(
             f"{listed(masses)} gives each value a probability, but {listed(stuck)} gives a density, and the "
-            "two cannot be compared. Give the second with its PyMC or Bambi model, or as a formula, so that "
-            "its density can be integrated over y ± ½."
+            "two cannot be compared. Give the second as a formula, or as draws with their model, so that its "
+            "density can be integrated over y ± ½."
         )
     findings = _unknown_measure(fits, target)
     fits.update(rounded)

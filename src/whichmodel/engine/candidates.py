@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from whichmodel.adapters.adapt import adapt
-from whichmodel.adapters.estimator import Estimator
+from whichmodel.adapters.estimators.bare import BareEstimator
+from whichmodel.adapters.estimators.candidate import Estimator
 from whichmodel.adapters.posterior import Posterior
 from whichmodel.adapters.registry import is_fit
 from whichmodel.adapters.stan import run_of
-from whichmodel.adapters.translated import Translated
+from whichmodel.adapters.statsmodels.ranked import Ranked
+from whichmodel.adapters.statsmodels.translated import Translated
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import Candidate
 from whichmodel.engine.own_rows import OwnRows
@@ -26,6 +28,9 @@ from whichmodel.models.fit import RegressionFit
 from whichmodel.models.model import Model
 from whichmodel.models.suitable import suitable_families
 from whichmodel.tables.columns import select
+from whichmodel.tables.matrices import Supervised
+
+_LONGEST_NAME = 60
 
 
 class Named(NamedTuple):
@@ -40,10 +45,12 @@ def gather(
     family: str | Sequence[str] | None = None,
     priors: Mapping[str, str] | None = None,
     table: pd.DataFrame | None = None,
+    given: Supervised | None = None,
 ) -> dict[str, Candidate]:
     """Expand sweeps and cross formulas with families. A model's own family and priors come first.
 
-    The family "auto" needs the `table`, to see what suits the response.
+    The family "auto" needs the `table`, to see what suits the response. An estimator with no formula
+    predicts the response that is `given`.
     """
     families = list(family or [None]) if isinstance(family, list | tuple) else [family]
     entries = _entries(models)
@@ -52,8 +59,8 @@ def gather(
 
     found: list[tuple[list[str], Candidate]] = []
     by_formula: defaultdict[str, list[Model]] = defaultdict(list)
-    for number, (name, given) in enumerate(entries, 1):
-        model = Model(given) if isinstance(given, str) and not _is_file(given) else given
+    for number, (name, entry) in enumerate(entries, 1):
+        model = Model(entry) if isinstance(entry, str) and not _is_file(entry) else entry
         if isinstance(model, Model):
             for variant in _variants(model, families, priors or {}, table):
                 if name or variant not in by_formula[variant.formula]:
@@ -64,7 +71,7 @@ def gather(
                         f"There are over {MAX_CANDIDATES:,} candidates, the limit. Compare fewer."
                     )
         else:
-            candidate = _adapted(model, name)
+            candidate = _adapted(model, name, given)
             found.append(([name] if name else _own_names(candidate) or [f"model {number}"], candidate))
     if (family or priors) and not any(isinstance(candidate, Model) for _, candidate in found):
         raise InputError("A family or a prior applies to formulas, and there are none. Leave it out.")
@@ -96,11 +103,11 @@ def _entries(models: Any) -> list[tuple[str, object]]:
     return entries
 
 
-def _adapted(model: object, name: str) -> Candidate:
+def _adapted(model: object, name: str, given: Supervised | None) -> Candidate:
     if isinstance(model, RegressionFit):
         return OwnRows.of_fit(model)
     try:
-        candidate = adapt(model)
+        candidate = adapt(model, given)
     except InputError as error:
         raise InputError(f"{name}: {error}" if name else str(error)) from None
     return OwnRows.of_translated(candidate) if isinstance(candidate, Translated) else candidate
@@ -109,9 +116,12 @@ def _adapted(model: object, name: str) -> Candidate:
 def _own_names(candidate: Candidate) -> list[str]:
     if isinstance(candidate, OwnRows):
         return _names("", candidate.model)[1::2]
-    if isinstance(candidate, Estimator):
-        kind = type(candidate.estimator).__name__
-        return [kind, f"{kind}: {candidate.formula}"]
+    if isinstance(candidate, Ranked):
+        return [candidate.name]
+    if isinstance(candidate, Estimator | BareEstimator):
+        kind, text = type(candidate.estimator).__name__, " ".join(repr(candidate.estimator).split())
+        formulas = [f"{kind}: {candidate.formula}"] if isinstance(candidate, Estimator) else []
+        return [kind, *formulas, *([text] if len(text) <= _LONGEST_NAME else [])]
     if not (isinstance(candidate, Posterior) and (files := candidate.files)):
         return []
     run = run_of(files[0]) if files[1:] else None
@@ -138,7 +148,7 @@ def _suiting(text: str, table: pd.DataFrame | None) -> list[str]:
         )
     formula = parse(text)
     needs = formula.needs(table)
-    return suitable_families(formula.response(select(table, needs.columns, needs.labels)[0]))
+    return suitable_families(formula.response(select(table, needs.columns, needs.labels).table))
 
 
 def _names(name: str, model: Model) -> list[str]:

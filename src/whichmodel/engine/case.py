@@ -43,7 +43,9 @@ class Case:
 
     `misfit` and `cure` are the leading model's; `families_tried` says that a cure was looked for. `rerun` is
     the decision with the units of `dependence` left out whole. `without_doubted_rows` is the number of rows
-    whose scores are unreliable, and the choice without them. The last four are for the goal identify.
+    whose scores are unreliable, and the choice without them. The next four are for the goal identify.
+    `impossible` are the models whose probability of 0 moved the ranking to the Brier score. `cannot_predict`
+    are those with a weight in the average, but no predictions for new rows.
     """
 
     decision: Decision
@@ -62,6 +64,8 @@ class Case:
     winners_by_width: Mapping[float, str | None] = field(default_factory=dict)
     has_odds: bool = False
     evidence_prior: str = ""
+    impossible: Sequence[str] = ()
+    cannot_predict: Sequence[str] = ()
 
     @property
     def dependence(self) -> Dependence | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from whichmodel.core.findings import Finding
-from whichmodel.core.quantities import LOG_SCORE, SQUARED_ERROR
+from whichmodel.core.quantities import LOG_SCORE, SQUARED_ERROR, Quantity
 from whichmodel.core.wording import listed
 from whichmodel.decide.prediction import decide
 from whichmodel.decide.scoreboard import Scoreboard
@@ -18,13 +18,9 @@ def caveats(board: Scoreboard) -> Iterator[Finding]:
     decision, basis, folds = board.by_prediction, board.predictive_basis, board.record.folds
     if decision is None or basis is None or len(decision.behind) < 2:
         return
-    if basis.squared and (points := board.record.lacking(LOG_SCORE)):
-        message = (
-            f"{listed(points)} gives point predictions with no density, so every model is ranked by held-out "
-            "squared error. That says nothing about how well a model describes the spread."
-        )
-        yield Finding("squared_error_basis", message)
-    if not basis.squared and decision.recommended is not None:
+    if basis.is_error and board.record.question.basis is None:
+        yield from _why_by_error(board, basis)
+    if not basis.is_error and decision.recommended is not None:
         if board.goal == "predict" and basis.ranks.scale == "log":
             yield from _better_mean(board, decision.recommended)
         if decision.average is None:
@@ -40,10 +36,29 @@ def caveats(board: Scoreboard) -> Iterator[Finding]:
         yield Finding("few_units", message, "warning")
 
 
+def _why_by_error(board: Scoreboard, basis: Quantity) -> Iterator[Finding]:
+    target, points = board.record.target, board.record.lacking(LOG_SCORE)
+    subject = f"{listed(points, 3)} {'gives' if len(points) == 1 else 'give'}"
+    if points and (target.classes or target.binary):
+        message = (
+            f"{subject} no probabilities, so the ranking is by the Brier score, which counts a label as sure."
+        )
+        yield Finding("squared_error_basis", message)
+    elif points:
+        message = (
+            f"{subject} no density, so the ranking is by {basis.ranks.title}, which judges only the mean."
+        )
+        yield Finding("squared_error_basis", message, remedy="To judge the spread too, use basis crps.")
+
+
 def _better_mean(board: Scoreboard, model: str) -> Iterator[Finding]:
     """Only where squared error would rule the recommended model out: small disagreements are the rule."""
     means = board.record.column(SQUARED_ERROR.key)
-    if model not in means or (rival := min(means, key=means.__getitem__)) == model:
+    if (
+        board.record.lacking(SQUARED_ERROR)
+        or model not in means
+        or (rival := min(means, key=means.__getitem__)) == model
+    ):
         return
     errors, units = board.record.pointwise(SQUARED_ERROR), Units.of(board.record.folds)
     pair = decide(

@@ -14,6 +14,7 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.folds import Folds, Split
 from whichmodel.core.target import Target
 from whichmodel.core.wording import counted
+from whichmodel.engine.given_splits import GivenSplits
 from whichmodel.tables.columns import times
 
 DEFAULT_FOLDS = 10
@@ -22,7 +23,7 @@ MOST_REPEATS = 100
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    """`cv` is a number of folds, a share to test on, a Series of fold labels or a scikit-learn splitter."""
+    """`cv` is a number of folds, a share to test on, a Series of fold labels, a splitter or splits."""
 
     cv: Any = None
     repeats: int = 1
@@ -88,7 +89,7 @@ class Holdout:
         for _ in range(self.repeats):
             order = np.argsort(rng.random(count))
             place = np.empty(count, np.intp)
-            place[order[np.argsort(strata[order].astype(np.int8), kind="stable")]] = np.arange(count)
+            place[order[np.argsort(strata[order].astype(np.int16), kind="stable")]] = np.arange(count)
             if self._share is None:
                 splits += _splits((place % self._count(count, noun))[units])
             else:
@@ -104,7 +105,9 @@ class Holdout:
 
     def _shuffled(self, target: Target, rng: np.random.Generator) -> Folds:
         y, strata = target.values, np.zeros(len(target), int)
-        if y is not None and ((y == y.min()) | (y == y.max())).all():
+        if y is not None and target.classes:
+            strata = target.classes.positions(y)
+        elif y is not None and ((y == y.min()) | (y == y.max())).all():
             strata = (y == y.max()).astype(int)
         splits, description = self._deal(np.arange(len(target)), strata, rng, "row")
         return Folds(splits, "row" if self._share is None else "given", description)
@@ -139,32 +142,41 @@ class Holdout:
         return Folds(splits, "future", f"{description}, each predicted from all earlier rows", ranks)
 
     def _from_splitter(self, target: Target, table: pd.DataFrame | None, seed: int) -> Folds:
-        splitter, rows = copy.copy(self.cv), len(target)
-        if getattr(splitter, "random_state", 0) is None:
-            splitter.random_state = seed
+        rows, listed = len(target), isinstance(self.cv, GivenSplits)
         groups, names = (None, None) if self.group is None else _levels(self.group, "group")
         ranks = np.arange(rows) if self.time is None else times(self.time)
-        order = np.argsort(ranks, kind="stable")
         arguments = [np.zeros((rows, 1)) if table is None else table, target.values, groups]
-        try:
-            given = splitter.split(*(None if a is None else a.take(order, axis=0) for a in arguments))
-            pairs = [(order[train], order[test]) for train, test in given]
-        except ValueError as error:
-            raise InputError(f"{type(splitter).__name__} cannot split these rows: {error}") from error
+        pairs = self.cv.split(rows) if listed else _split_in_order(self.cv, arguments, ranks, seed)
         _require_apart(
             pairs, np.arange(rows) if groups is None else groups, "row" if groups is None else "group"
         )
-        splits = [
-            Split(test, rows, np.setdiff1d(np.arange(rows), np.append(train, test))) for train, test in pairs
-        ]
-        description = f"{counted(len(splits), 'split')} from {type(splitter).__name__}"
-        if all(ranks[train].max() < ranks[test].min() for train, test in pairs):
+        splits = [Split(test, rows, _unused(train, test, rows)) for train, test in pairs]
+        source = "your list" if listed else type(self.cv).__name__
+        description = f"{counted(len(splits), 'split')} from {source}"
+        if all(ranks[train].max() < ranks[test].min() for train, test in pairs) and groups is None:
             return Folds(splits, "future", description, ranks)
         if self.time is not None:
             raise InputError(
-                f"{type(splitter).__name__} trains on the future. Use TimeSeriesSplit, or a number of folds."
+                f"A split from {source} trains on the future. Use TimeSeriesSplit, or a number of folds."
             )
         return Folds(splits, "given" if groups is None else "group", description, groups, names)
+
+
+def _split_in_order(given: Any, arguments: Sequence[Any], ranks: Ints, seed: int) -> list[tuple[Ints, Ints]]:
+    splitter, order = copy.deepcopy(given), np.argsort(ranks, kind="stable")
+    if getattr(splitter, "random_state", 0) is None:
+        splitter.random_state = seed
+    try:
+        pairs = splitter.split(*(None if a is None else a.take(order, axis=0) for a in arguments))
+        return [(order[train], order[test]) for train, test in pairs]
+    except ValueError as error:
+        raise InputError(f"{type(splitter).__name__} cannot split these rows: {error}") from error
+
+
+def _unused(train: Ints, test: Ints, rows: int) -> Ints:
+    unused = np.ones(rows, bool)
+    unused[train] = unused[test] = False
+    return np.flatnonzero(unused)
 
 
 def _levels(labels: pd.Series, noun: str) -> tuple[Ints, pd.Index]:
@@ -184,6 +196,4 @@ def _require_apart(pairs: Sequence[tuple[Ints, Ints]], units: Ints, noun: str) -
     if not pairs or not all(len(train) and len(test) for train, test in pairs):
         raise InputError("The splitter gave an empty training or test set. Use fewer splits.")
     if any(np.isin(units[test], units[train]).any() for train, test in pairs):
-        raise InputError(
-            f"The splitter puts a {noun} in both training and test rows. Use one that keeps them apart."
-        )
+        raise InputError(f"A split puts a {noun} in both training and test rows. Keep them apart.")

@@ -8,21 +8,21 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from whichmodel.adapters.estimator import Estimator
+from whichmodel.adapters.estimators.fit import EstimatorFit
 from whichmodel.checks.correlation import Residuals
 from whichmodel.checks.dependence import Dependence, Rows, dependences
 from whichmodel.checks.predictive import Check
-from whichmodel.core.arrays import Floats, Ints
+from whichmodel.core.arrays import Ints
 from whichmodel.core.errors import InputError, Undefined
-from whichmodel.core.quantities import LOG_SCORE, SIZE, SQUARED_ERROR
-from whichmodel.core.record import Question, Record
+from whichmodel.core.quantities import LOG_SCORE, SIZE
+from whichmodel.core.record import ModelRecord, Question, Record
 from whichmodel.decide.decision import Decision
 from whichmodel.decide.scoreboard import Scoreboard
 from whichmodel.engine.binding import Bound
 from whichmodel.engine.holdout import Holdout
 from whichmodel.engine.run import run
 from whichmodel.engine.workers import Workers
-from whichmodel.formulas.formula import Formula, parse
+from whichmodel.formulas.formula import Formula
 from whichmodel.formulas.syntax import column_node
 from whichmodel.models.fit import RegressionFit
 from whichmodel.models.model import Model
@@ -43,24 +43,27 @@ def find_dependence(
     if y is None or y.dtype.kind not in "biuf":
         return []
     for name in best_first:
-        if (
-            residuals := _residuals(bound, name, record.models[name].predictions, checks.get(name))
-        ) is not None:
+        if bound.fits[name].models_dependence:
+            break
+        if (residuals := _residuals(bound, name, record.models[name], checks.get(name))) is not None:
             rows = _rows(bound, name, table)
             straight = partial(_straight_line, bound, name)
-            opaque = isinstance(bound.problem.candidates[name], Estimator)
+            opaque = isinstance(bound.fits[name], EstimatorFit)
             found = dependences(rows, residuals, straight, opaque)
             return [each for each in found if predicts != "given" or not _kept_apart(each, bound)]
     return []
 
 
-def _residuals(bound: Bound, name: str, predictions: Floats | None, check: Check | None) -> Residuals | None:
+def _residuals(bound: Bound, name: str, model: ModelRecord, check: Check | None) -> Residuals | None:
     fit, y = bound.fits[name], np.asarray(bound.target.values, float)
     if isinstance(fit, RegressionFit) and (slopes := _slopes(fit, bound.order(name))):
         return slopes
     errors = np.full(len(y), np.nan)
-    if predictions is not None:
-        errors = y - predictions
+    if model.chances is not None:  # Those of the commonest class stand for all.
+        values, counts = np.unique(y, return_counts=True)
+        errors = (y == values[counts.argmax()]) - model.chances[:, counts.argmax()]
+    elif model.predictions is not None:
+        errors = y - model.predictions
     elif check is not None:
         errors[check.rows] = check.observed - check.replicates.mean(0)
     # Those of an exact fit are rounding errors, which follow the order of the arithmetic.
@@ -112,10 +115,8 @@ def _rows(bound: Bound, leader: str, table: pd.DataFrame | None) -> Rows:
 
 def _formula_of(bound: Bound, name: str) -> tuple[Formula, pd.DataFrame] | None:
     """With the table that it was fitted to."""
-    if isinstance(fit := bound.fits[name], RegressionFit):
-        return fit.formula, fit.table
-    candidate = bound.problem.candidates[name]
-    return (parse(candidate.formula), bound.problem.table) if isinstance(candidate, Estimator) else None
+    fit = bound.fits[name]
+    return (fit.formula, fit.table) if isinstance(fit, RegressionFit | EstimatorFit) else None
 
 
 def _kept_apart(found: Dependence, bound: Bound) -> bool:
@@ -130,7 +131,7 @@ def rerun(bound: Bound, board: Scoreboard, found: Dependence, workers: Workers) 
     """What the user would get by naming the group or the time. None if the models cannot be tested so."""
     units, before = pd.Series(found.units, name=found.column), board.record.models
     holdout = Holdout(time=units) if found.kind in ("time", "order") else Holdout(group=units)
-    basis = SQUARED_ERROR if board.basis.squared else LOG_SCORE
+    basis = board.basis if board.basis.is_error else LOG_SCORE
     with suppress(InputError):
         record = run(bound.held_out_by(holdout), [basis], workers)
         for name, model in record.models.items():  # Sizes do not go by the folds.

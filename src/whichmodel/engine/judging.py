@@ -7,6 +7,7 @@ import pandas as pd
 
 from whichmodel.checks import misfit
 from whichmodel.core.findings import Finding
+from whichmodel.core.intervals import LEAST_WEIGHT
 from whichmodel.core.record import Record
 from whichmodel.decide.decision import Standing
 from whichmodel.decide.scoreboard import Scoreboard
@@ -30,6 +31,14 @@ def judge(
     """`table` has every column, on the rows compared."""
     bound, record, decision = checker.bound, board.record, board.decision
     case = Case(decision, board.basis, tabulate(board), record.folds, len(record.target))
+    weighted = (
+        [n for n, w in decision.average.weights.items() if w >= LEAST_WEIGHT] if decision.average else []
+    )
+    case = replace(
+        case,
+        impossible=board.impossible if board.goal == "predict" else (),
+        cannot_predict=[name for name in weighted if not record.models[name].predicts_new_rows],
+    )
     if board.goal == "identify":
         case = replace(
             case,

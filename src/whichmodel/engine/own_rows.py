@@ -1,18 +1,21 @@
 """A regression that comes with rows of its own: one of our fits, or another library's."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
-from whichmodel.adapters.translated import Translated
+from whichmodel.adapters.statsmodels.ranked import Ranked
+from whichmodel.adapters.statsmodels.translated import Translated
 from whichmodel.core.alignment import align
 from whichmodel.core.arrays import Ints
 from whichmodel.core.errors import InputError, Undefined
-from whichmodel.core.facets import Candidate, Needs
+from whichmodel.core.facets import BringsRows, Candidate, Needs
 from whichmodel.core.findings import Finding
+from whichmodel.core.origin import Origin
 from whichmodel.core.target import Target
 from whichmodel.core.wording import counted, named_rows
 from whichmodel.formulas.formula import Formula, parse
@@ -20,46 +23,43 @@ from whichmodel.models.fit import RegressionFit
 from whichmodel.models.model import Model
 
 _SAME_LOG_LIK = 0.01
-_FIRST_LINE = 2  # Of a file's rows, which pandas labels from 0.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class OwnRows(Candidate):
-    """It lacks the rows `missing`, where the columns `gaps` have some. The refit must match any `source`."""
+class OwnRows(BringsRows):
+    """The refit must match any `source`."""
 
     model: Model
     data: pd.DataFrame
-    missing: pd.Index
-    gaps: Sequence[str] = ()
-    labelled: bool = True
+    origin: Origin
     source: Translated | None = None
 
     @classmethod
     def of_fit(cls, fit: RegressionFit) -> Self:
         assert isinstance(fit.candidate, Model)
-        return cls(replace(fit.candidate, family=fit.kind), fit.table, fit.missing, list(fit.table.columns))
+        origin = fit.origin or Origin.whole(fit.table.index)
+        return cls(replace(fit.candidate, family=fit.kind), fit.table, origin)
 
     @classmethod
     def of_translated(cls, given: Translated) -> Self:
-        return cls(
-            Model(given.formula, given.family), given.data, given.missing, given.gaps, given.labelled, given
-        )
+        return cls(Model(given.formula, given.family), given.data, given.origin, given)
 
-    def take(self, rows: Ints) -> Self:
-        return replace(self, data=self.data.take(rows))
+    def places(self, table: pd.DataFrame) -> Ints | None:
+        return self.origin.places(table, self.data[self._response_columns])
+
+    def take(self, rows: Ints, labels: pd.Index) -> Self:
+        return replace(self, data=self.data.take(rows).set_axis(labels), origin=Origin.whole(labels))
 
     def needs(self, table: pd.DataFrame | None) -> Needs:
         if table is None:
             return Needs()
-        columns = (*self._intercept_only.needs(self.data).columns, *self.gaps)
-        return Needs(
-            tuple(name for name in columns if name in table.columns), self.model.needs(self.data).labels
-        )
+        columns = tuple(name for name in self._response_columns if name in table.columns)
+        return Needs(columns, self.model.needs(self.data).labels)
 
     def bind(self, table: pd.DataFrame | None, seed: int) -> RegressionFit:
         findings = self._held_against_source
         fit = self.model.bind(self.data if table is None else self._on_rows_of(table), seed)
-        fit.target = replace(fit.target, labelled=self.labelled or table is not None)
+        fit.target = replace(fit.target, labelled=self._labelled or table is not None)
         fit.findings[:0] = findings
         return fit
 
@@ -67,21 +67,26 @@ class OwnRows(Candidate):
         return (self.source or self.model).describe()
 
     @property
+    def _labelled(self) -> bool:
+        """Positions count as labels once some are gone."""
+        return self.origin.labelled or len(self.data) < len(self.origin.given)
+
+    @property
     def _intercept_only(self) -> Formula:
         return parse(f"{self.model.formula.partition('~')[0]} ~ 1")
 
+    @property
+    def _response_columns(self) -> list[str]:
+        return list(self._intercept_only.needs(self.data).columns)
+
     def _on_rows_of(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Its own data, cut and sorted to the table's rows. The table's response must agree with it."""
+        """Its own data in the table's order. The table's response must agree with it."""
         data, formula = self.data, self._intercept_only
-        checkable = all(name in table.columns for name in formula.needs(data).columns)
-        from_file = table.index.name == "line" != data.index.name and checkable
-        keys = table.index - _FIRST_LINE if from_file else table.index
-        if len(table) < len(data) and data.index.is_unique and keys.isin(data.index).all():
-            data = data.loc[keys].set_axis(table.index)
+        checkable = all(name in table.columns for name in self._response_columns)
         own = formula.response(data)
         order = align(
             Target(table.index, own.name, formula.response(table).values if checkable else None),
-            Target(data.index, own.name, own.values, labelled=self.labelled),
+            Target(data.index, own.name, own.values, labelled=self._labelled),
             ("the table", "the statsmodels fit" if self.source else "the fit"),
             from_table=True,
         )
@@ -104,7 +109,7 @@ class OwnRows(Candidate):
             )
         message = (
             f"It was refitted as a {source.family} model, "
-            f"counting {counted(likelihood.n_params, 'parameter')}. "
+            f"counting {counted(int(likelihood.n_params), 'parameter')}. "
             "Its LOO and evidence use the default priors."
         )
         if not source.at_maximum:
@@ -130,15 +135,17 @@ def differ_in_priors(candidates: Iterable[Candidate]) -> bool:
 
 def on_shared_rows(candidates: Mapping[str, Candidate]) -> tuple[dict[str, Candidate], list[Finding]]:
     """With no table to say so, a row that one of these models lacks a value for is left out of them all."""
-    models = {name: model for name, model in candidates.items() if isinstance(model, OwnRows)}
+    origins = {name: m.origin for name, m in candidates.items() if isinstance(m, OwnRows | Ranked)}
     shared, findings = dict(candidates), []
-    for name, model in models.items():
+    for name, model in candidates.items():
+        if not isinstance(model, OwnRows):
+            continue
         rows = model.data.index
-        for other_name, other in models.items():
-            if len(lost := rows[rows.isin(other.missing)]):
+        for other, origin in origins.items():
+            if len(lost := rows[rows.isin(origin.missing_among(model.origin.given))]):
                 rows = rows.drop(lost)
-                message = f"Left out {named_rows(lost)}, where {other_name} has a missing value."
+                message = f"Left out {named_rows(lost)}, where {other} has a missing value."
                 findings.append(Finding("missing_rows", message, model=name, rows=tuple(lost)))
         if len(rows) < len(model.data):
-            shared[name] = replace(model, data=model.data[model.data.index.isin(rows)])
+            shared[name] = model.take(np.flatnonzero(model.data.index.isin(rows)), rows)
     return shared, findings

@@ -1,20 +1,36 @@
 """The rows that every candidate can use, and the columns that say how to hold them out."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from whichmodel.core.arrays import Ints
 from whichmodel.core.errors import InputError
-from whichmodel.core.facets import Candidate
+from whichmodel.core.facets import LACKS_A_VALUE, BringsRows, Candidate, Needs
 from whichmodel.core.findings import Finding
-from whichmodel.core.wording import listed
+from whichmodel.core.wording import counted, listed
+from whichmodel.engine.given_splits import GivenSplits, as_splits
 from whichmodel.engine.holdout import Holdout
-from whichmodel.tables.columns import find_column, only_column, select, time_order
+from whichmodel.tables.columns import Selected, find_column, only_column, select, time_order
 from whichmodel.tables.conventions import conventions_of
+
+
+@dataclass(frozen=True, eq=False)
+class CommonRows:
+    """`table` has the columns that the candidates read, and `whole` every column, on the rows that all can use.
+
+    Candidates with rows of their own are cut to those.
+    """
+
+    candidates: Mapping[str, Candidate]
+    table: pd.DataFrame | None
+    holdout: Holdout
+    findings: list[Finding]
+    whole: pd.DataFrame | None = None
 
 
 def common_rows(
@@ -25,50 +41,87 @@ def common_rows(
     repeats: int = 1,
     group: Any = None,
     time: Any = None,
-) -> tuple[pd.DataFrame | None, Holdout, list[Finding]]:
+) -> CommonRows:
     """`group`, `time` and fold labels in `cv` are each a column's name, or one value for every row."""
-    counted = cv is None or isinstance(cv, Real) or (hasattr(cv, "split") and not isinstance(cv, str))
-    given = {"cv": None if counted else cv, "group": group, "time": time}
+    cv = as_splits(cv)
+    labelled = isinstance(cv, str) or not (cv is None or isinstance(cv, Real) or hasattr(cv, "split"))
+    given = {"cv": cv if labelled else None, "group": group, "time": time}
     guides = {role: _guide(role, value, table) for role, value in given.items() if value is not None}
-    findings: list[Finding] = []
-    if table is not None and guides:
-        table, findings = _hidden_from_dots(candidates, table, list(given.values()))
-    needs = [candidate.needs(table) for candidate in candidates.values()]
+    if table is None:
+        for candidate in candidates.values():
+            candidate.needs(None)
+        if any(guide.isna().any() for guide in guides.values()):
+            raise InputError("Every row needs a group. Fill in the missing ones.")
+        return CommonRows(candidates, None, _holdout(cv, repeats, guides), [])
 
-    if table is not None:
-        columns = list(dict.fromkeys(column for need in needs for column in need.columns))
-        # All candidates share one reading of a column, so a label for one must be a label for all.
-        labels = set(columns) - {name for need in needs for name in need.columns if name not in need.labels}
-        extra = {str(guide.name): guide for guide in guides.values() if guide.name not in columns}
-        # A column that only guides the folds holds labels or an order, however much it looks like numbers.
-        labels.update(extra)
-        if "time" in guides and (name := str(guides["time"].name)) in extra:
-            extra[name] = time_order(extra[name])
-        if extra:
-            table = table.assign(**{name: guide.array for name, guide in extra.items()})
-        if columns or extra:
-            table, read = select(table, [*columns, *extra], labels)
-            findings += read
-        guides = {role: table[guide.name] for role, guide in guides.items()}
-        table = table[columns] if extra else table
-    elif any(guide.isna().any() for guide in guides.values()):
-        raise InputError("Every row needs a group. Fill in the missing ones.")
-    return table, Holdout(guides.get("cv", cv), repeats, guides.get("group"), guides.get("time")), findings
+    marked, findings = _hidden_from_dots(candidates, table, list(given.values())) if guides else (table, [])
+    places = {
+        name: found
+        for name, candidate in candidates.items()
+        if isinstance(candidate, BringsRows) and (found := candidate.places(marked)) is not None
+    }
+    usable, lacking = _usable(places, table.index)
+    read, guides = _read(candidates, marked, guides, usable)
+    kept = usable[read.kept]
+    cut = dict(candidates)
+    for name, own in places.items():
+        if isinstance(candidate := candidates[name], BringsRows) and (own[kept] >= 0).all():
+            cut[name] = candidate.take(own[kept], read.table.index)
+    holdout = _holdout(cv.among(kept, len(table)) if isinstance(cv, GivenSplits) else cv, repeats, guides)
+    whole = table if len(kept) == len(table) else table.take(kept)
+    return CommonRows(cut, read.table, holdout, findings + read.findings + lacking, whole)
 
 
-def with_every_column(
-    candidates: Mapping[str, Candidate], table: pd.DataFrame | None, rows: pd.DataFrame | None, **guides: Any
-) -> pd.DataFrame | None:
-    """The table as it was given, on the `rows` that `common_rows` kept with these `guides`."""
-    if table is None or rows is None or len(rows) == len(table):
-        return table
-    if table.index.is_unique:
-        return table.loc[rows.index]
-    # Labels that repeat do not say which rows were kept, so the choice is made again by position.
-    plain = {role: guide.array if isinstance(guide, pd.Series) else guide for role, guide in guides.items()}
-    kept = common_rows(candidates, table.reset_index(drop=True), **plain)[0]
-    assert kept is not None
-    return table.iloc[kept.index]
+def _holdout(cv: Any, repeats: int, guides: Mapping[str, pd.Series]) -> Holdout:
+    return Holdout(guides.get("cv", cv), repeats, guides.get("group"), guides.get("time"))
+
+
+def _usable(places: Mapping[str, Ints], labels: pd.Index) -> tuple[Ints, list[Finding]]:
+    """The positions of the rows that no candidate with rows of its own lacks a value for."""
+    usable, findings = np.ones(len(labels), bool), []
+    for name, own in places.items():
+        if (lost := usable & (own == LACKS_A_VALUE)).any():
+            message = f"Left out {counted(int(lost.sum()), 'row')} where {name} has a missing value."
+            findings.append(Finding("missing_rows", message, rows=tuple(labels[lost].tolist())))
+            usable &= ~lost
+    if findings and not usable.any():
+        raise InputError("No rows are left: each has a missing value. Fill those in, or use fewer columns.")
+    return np.flatnonzero(usable), findings
+
+
+def _read(
+    candidates: Mapping[str, Candidate], table: pd.DataFrame, guides: Mapping[str, pd.Series], usable: Ints
+) -> tuple[Selected, dict[str, pd.Series]]:
+    """The candidates' columns and the guides, on the complete ones among the usable rows."""
+    needs = {name: candidate.needs(table) for name, candidate in candidates.items()}
+    columns = list(dict.fromkeys(column for need in needs.values() for column in need.columns))
+    # All candidates share one reading of a column, so a label for one must be a label for all.
+    labels = set(columns) - {name for n in needs.values() for name in n.columns if name not in n.labels}
+    extra = {str(guide.name): guide for guide in guides.values() if guide.name not in columns}
+    # A column that only guides the folds holds labels or an order, however much it looks like numbers.
+    labels.update(extra)
+    if "time" in guides and (name := str(guides["time"].name)) in extra:
+        extra[name] = time_order(extra[name])
+    if extra:
+        table = table.assign(**{name: guide.array for name, guide in extra.items()})
+    table = table if len(usable) == len(table) else table.take(usable)
+    if not (columns or extra):
+        return Selected(table, [], slice(None)), {}
+
+    optional = _optional(needs.values()) - {str(guide.name) for guide in guides.values()}
+    read = select(table, [*columns, *extra], labels, optional=optional)
+    gappy = {name for name in optional if read.table[name].hasnans}
+    for name, need in needs.items():
+        if gappy.intersection(need.columns) and not candidates[name].takes_gaps(read.table[columns]):
+            gappy -= set(need.columns)
+            read = select(table, [*columns, *extra], labels, optional=gappy)
+    guides = {role: read.table[guide.name] for role, guide in guides.items()}
+    return read._replace(table=read.table[columns]) if extra else read, guides
+
+
+def _optional(needs: Collection[Needs]) -> set[str]:
+    required = {name for need in needs for name in need.columns if name not in need.optional}
+    return {name for need in needs for name in need.optional} - required
 
 
 def _hidden_from_dots(

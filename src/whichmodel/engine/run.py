@@ -11,7 +11,7 @@ from whichmodel.core.facets import Fit
 from whichmodel.core.findings import Finding
 from whichmodel.core.folds import Split
 from whichmodel.core.progress import track
-from whichmodel.core.quantities import Quantity
+from whichmodel.core.quantities import AIC, Quantity
 from whichmodel.core.record import ModelRecord, Record
 from whichmodel.criteria.routes import assess
 from whichmodel.criteria.setting import Setting
@@ -25,16 +25,26 @@ _Task = tuple[Fit, Ints | None, Setting]
 def run(bound: Bound, wanted: Collection[Quantity], workers: Workers = SERIAL) -> Record:
     """`bound` loses any fit that fails, and takes the worker's copy of one that was scored elsewhere."""
     problem, fits, failures = bound.problem, bound.fits, list[Finding]()
-    setting = Setting(wanted, bound.folds, problem.seed, problem.question.basis)
-    tasks = {name: (fit, bound.orders.get(name), setting) for name, fit in fits.items()}
+    by_likelihood = any(not (fit.refits or fit.draws or fit.given_scores) for fit in fits.values())
+    basis = problem.question.basis or (AIC if by_likelihood else None)
+    setting = Setting(wanted, bound.folds, problem.seed, basis)
+    shared_folds = setting if workers == SERIAL else replace(setting, map=workers.map)
+    tasks = {
+        name: (fit, bound.orders.get(name), shared_folds if _is_costly(fit) else setting)
+        for name, fit in fits.items()
+    }
     # Draws from other libraries stay in this process.
-    sent = {name: task for name, task in tasks.items() if workers != SERIAL and fits[name].refits}
+    sent = {
+        name: task
+        for name, task in tasks.items()
+        if workers != SERIAL and fits[name].refits and not _is_costly(fits[name])
+    }
     done = dict(
         zip(sent, workers.map(_attempt, list(sent.values()), "Scoring model") if sent else (), strict=True)
     )
     models = {}
     for name in track(tasks, "Scoring model"):
-        with blaming(name, failures, several=len(problem.candidates) > 1):
+        with blaming(name, failures, problem.candidates):
             fits[name], models[name] = done.get(name) or _score(tasks[name])
     require_some(models, failures)
     for failure in failures:
@@ -48,6 +58,10 @@ def run(bound: Bound, wanted: Collection[Quantity], workers: Workers = SERIAL) -
         models,
         failures + bound.findings + findings,
     )
+
+
+def _is_costly(fit: Fit) -> bool:
+    return fit.refits is not None and fit.refits.costly
 
 
 def _attempt(task: _Task) -> tuple[Fit, ModelRecord] | None:
@@ -65,13 +79,14 @@ def _score(task: _Task) -> tuple[Fit, ModelRecord]:
         setting = replace(
             setting, folds=replace(folds, splits=in_own_order(folds.splits, order), units=units)
         )
-    model = ModelRecord(**vars(assess(fit, setting)), kind=fit.kind)
+    model = ModelRecord(**vars(assess(fit, setting)), kind=fit.kind, predicts_new_rows=bool(fit.new_rows))
     model.findings[:0] = fit.findings
     if isinstance(fit, RegressionFit):
         model.formula, model.stated_prior = fit.formula.text, bool(fit.state.stated)
     if order is not None:
         model.scores = {key: scores.reordered(order) for key, scores in model.scores.items()}
         model.predictions = None if model.predictions is None else model.predictions[order]
+        model.chances = None if model.chances is None else model.chances[order]
     fit.release()
     return fit, model
 

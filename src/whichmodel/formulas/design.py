@@ -61,7 +61,7 @@ class Design:
         self._memory = scope.memory
         self._categories = {f: f.category(scope) for f in right.factors if f.is_category(scope)}
         for category in self._categories.values():
-            _refuse_identifier(category)
+            refuse_identifier(category)
         self._blocks = (
             lay_out(right.terms, right.intercept, self._categories)
             if self._categories
@@ -171,7 +171,7 @@ class Design:
         return findings
 
 
-def _refuse_identifier(category: Category) -> None:
+def refuse_identifier(category: Category) -> None:
     levels, rows = len(category.levels), len(category.codes)
     if levels > max(_MANY_LEVELS, 0.9 * rows):
         raise InputError(

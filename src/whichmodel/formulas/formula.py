@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -31,6 +31,13 @@ class _Bound:
     needs: Needs
 
 
+class PlainTerm(NamedTuple):
+    """A term that is a column as it stands, or as a category."""
+
+    column: str
+    as_category: bool
+
+
 class Formula:
     """Made by `parse`. It holds no data, so one formula serves any number of tables."""
 
@@ -42,7 +49,7 @@ class Formula:
         read = [self._left, *(read_factor(node).inner for node in (*expansion.factors, *expansion.offsets))]
         self._names = tuple(dict.fromkeys(name for node in read for name in node.columns()))
         self._subtracted = expansion.subtracted
-        self._has_dot = has_dot(self._right)
+        self._has_dot, self.has_offset = has_dot(self._right), bool(expansion.offsets)
 
     def __repr__(self) -> str:
         return f"Formula({self.text!r})"
@@ -57,6 +64,24 @@ class Formula:
     def predictors(self, table: pd.DataFrame) -> list[str]:
         """The columns that the right side reads, those of offsets included."""
         return list(self._bind(table).predictors)
+
+    def plain_terms(self, table: pd.DataFrame) -> dict[str, PlainTerm | None]:
+        """Each term by its text, with None for one that has to be worked out."""
+        terms = self._bind(table).right.terms
+        return {
+            ":".join(f.node.text for f in term): None if term[1:] else _plain(term[0].node) for term in terms
+        }
+
+    def only_plain(self, table: pd.DataFrame) -> frozenset[str]:
+        """The columns that enter only as plain terms."""
+        terms = self._bind(table).right.terms
+        worked = (f for term in terms for f in term if term[1:] or not _plain(f.node))
+        return frozenset(self.predictors(table)) - {name for f in worked for name in f.inner.columns()}
+
+    def response_column(self, table: pd.DataFrame) -> str | None:
+        """None where the response has to be worked out."""
+        plain = _plain(self._bind(table).response)
+        return plain.column if plain else None
 
     def response(self, table: pd.DataFrame) -> Response:
         return read_response(self._bind(table).response, _with_rows(table))
@@ -127,6 +152,11 @@ def _bound(formula: Formula, found: tuple[str | None, ...], available: tuple[str
     return _Bound(
         left, side, predictors, Needs(tuple(dict.fromkeys([*responses, *predictors, *twins])), labels)
     )
+
+
+def _plain(node: Node) -> PlainTerm | None:
+    inner = node.args[0] if node.calls("C") and len(node.args) == 1 else node
+    return PlainTerm(inner.name, inner is not node) if inner.kind == "column" else None
 
 
 def _uses(node: Node) -> Iterator[tuple[str, bool]]:

@@ -138,7 +138,7 @@ class Scope:
             )
         if kind in "Mm":
             self.dates[node.name] = None
-            return _days(column)
+            return in_days(column)
         return np.asarray(column.values, dtype=np.float64)
 
     def _compare(self, sign: str, left: Node, right: Node) -> Any:
@@ -170,7 +170,7 @@ class Scope:
         return np.isin(category.levels, wanted)[category.codes].astype(np.float64)
 
 
-def _days(column: pd.Series) -> Floats:
+def in_days(column: pd.Series) -> Floats:
     if column.dtype.kind == "M":
         column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
     return np.asarray(pd.to_timedelta(column).to_numpy() / np.timedelta64(1, "D"), dtype=np.float64)
@@ -181,4 +181,4 @@ def _moment(date: Node, column: pd.Series) -> float:
         moment = pd.to_datetime(pd.Series([date.name]), format="%Y-%m-%d").dt.tz_localize(column.dt.tz)
     except ValueError:
         raise InputError(f'{date} is not a date. Write it as "2024-12-31".') from None
-    return float(_days(moment)[0])
+    return float(in_days(moment)[0])

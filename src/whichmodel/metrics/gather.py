@@ -11,8 +11,13 @@ from pandas.api.types import is_numeric_dtype
 from whichmodel.core.errors import InputError
 from whichmodel.core.findings import Finding
 from whichmodel.core.wording import counted, named_rows
-from whichmodel.metrics.class_columns import grouped_by_model, is_unlabelled, named_columns, sums_to_one
-from whichmodel.tables.columns import find_column, only_column, select
+from whichmodel.metrics.class_columns import (
+    grouped_by_model,
+    is_unlabelled,
+    named_columns,
+    sums_to_one,
+)
+from whichmodel.tables.columns import Selected, find_column, only_column, select
 from whichmodel.tables.conventions import conventions_of
 from whichmodel.tables.read import as_table
 
@@ -48,14 +53,17 @@ def gather(
     whole, keys = _side_by_side(list(zip(names, columns.values(), strict=False)))
     conventions_of(whole if table is None else table).attach(whole)
     labels = (_like_the_truth(whole) if classes else []) + ([] if units is None else keys[-1])
-    complete, findings = select(whole, list(whole), labels, _not_numbers) if len(whole) else (whole, [])
+    read = (
+        select(whole, list(whole), labels, _not_numbers) if len(whole) else Selected(whole, [], slice(None))
+    )
+    complete, findings = read.table, read.findings
     if len(complete) < 2:
         raise InputError(f"Scoring needs at least 2 complete rows, and got {len(complete)}.")
     observed, *rest = (
         complete[own[0]] if column.ndim == 1 else complete[own].set_axis(column.columns, axis=1)
         for own, column in zip(keys, columns.values(), strict=True)
     )
-    every = complete if len(complete) == len(whole) else select(whole, keys[0], labels)[0]
+    every = complete if len(complete) == len(whole) else select(whole, keys[0], labels).table
     levels = pd.Index(every[names[0]].unique())
 
     models = dict(zip(named, rest, strict=False))

@@ -9,6 +9,7 @@ from whichmodel.core.arrays import Floats
 from whichmodel.core.facets import Candidate, Fit
 from whichmodel.core.findings import Finding
 from whichmodel.core.intervals import intervals
+from whichmodel.core.origin import Origin
 from whichmodel.core.target import Target
 from whichmodel.formulas.formula import Formula
 from whichmodel.models import describe
@@ -29,10 +30,11 @@ if TYPE_CHECKING:
 class RegressionFit(Fit):
     """`summary`, `predict` and `to_datatree` are for users.
 
-    `table` holds the columns that were read, and `missing` the rows that were dropped for gaps in them.
+    `table` holds the columns that were read, and `origin` the rows that a lone fit was given.
     """
 
     findings: list[Finding]
+    origin: Origin | None = None
     maximum_likelihood: RegressionLikelihood
     draws: RegressionDraws
     new_rows: RegressionNewRows
@@ -41,7 +43,7 @@ class RegressionFit(Fit):
         self, candidate: Candidate, formula: Formula, table: pd.DataFrame, target: Target, state: State
     ) -> None:
         self.formula, self.table, self.target, self.state = formula, table, target, state
-        self.candidate, self.missing = candidate, table.index[:0]
+        self.candidate = candidate
         self.training, self.family = state.training, state.training.family
         self.kind, self.findings = self.family.name, state.findings
         self.maximum_likelihood = RegressionLikelihood(state)

@@ -6,10 +6,12 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import Candidate, Needs
+from whichmodel.core.origin import Origin
 from whichmodel.formulas.formula import parse
 from whichmodel.models.distributions import Distribution, parse_distribution
 from whichmodel.models.families import AUTO, family_named
@@ -74,10 +76,10 @@ class Model(Candidate):
         """Fit this model alone, on the complete rows of a table."""
         given = as_table(data)
         needs = self.needs(given)
-        table, findings = select(given, needs.columns, needs.labels)
-        fit = self.bind(table, seed)
+        read = select(given, needs.columns, needs.labels)
+        fit = self.bind(read.table, seed)
         check_all_used([(self.distributions, fit.state.stated, fit.training.design)])
-        fit.findings[:0], fit.missing = findings, given.index.difference(table.index, sort=False)
+        fit.findings[:0], fit.origin = read.findings, Origin(given.index, np.arange(len(given))[read.kept])
         return fit
 
     def needs(self, table: pd.DataFrame | None) -> Needs:

@@ -11,6 +11,7 @@ from whichmodel.core.quantities import (
     AIC,
     BASES,
     BIC,
+    BRIER,
     LOG_EVIDENCE,
     LOO,
     QUANTITIES,
@@ -22,7 +23,6 @@ from whichmodel.core.quantities import (
 from whichmodel.core.record import Record
 from whichmodel.core.wording import counted, listed
 from whichmodel.decide.decision import Standing
-from whichmodel.decide.table import gap_key
 from whichmodel.engine.case import Case
 from whichmodel.present.comparison_tables import decimals_for
 from whichmodel.present.summary import Summary, Table
@@ -32,7 +32,7 @@ from whichmodel.present.verdict.comparison import paragraphs
 # Notes that most healthy runs have, or that are about a column which is not printed. They go in the report.
 _ROUTINE = ("event", "mended", "unsmoothed", "large_p_waic", "aicc_undefined", "refitted", "group_psis")
 # A narrow terminal gives these up, in this order, before it breaks the table in two.
-_SPARE = ("r2", "weight", SQUARED_ERROR.key, AIC.key, SIZE.key, BIC.key)
+_SPARE = ("r2", "weight", SQUARED_ERROR.key, BRIER.key, AIC.key, SIZE.key, BIC.key)
 
 
 def verdict_text(case: Case) -> str:
@@ -114,7 +114,8 @@ def _keys(table: pd.DataFrame, basis: Quantity) -> list[str]:
     ]
     if basis in (LOO, WAIC) and not (AIC.key in table and table[AIC.key].notna().mean() >= 0.5):
         own = [basis.key, "p_loo", "max_k"] if basis == LOO else [basis.key, "p_waic"]
-    return [*own, gap_key(basis), "dse", "p_worse", "weight"]
+    errors = [q.key for q in (BRIER, basis) if q.is_error and q.key not in own]
+    return [*own, *dict.fromkeys(errors), basis.ranks.gap, "dse", "p_worse", "weight"]
 
 
 def _caption(case: Case, keys: Sequence[str]) -> str:
@@ -128,7 +129,7 @@ def _caption(case: Case, keys: Sequence[str]) -> str:
         notes.append("A weight is a share in the average, not a probability.")
     if case.basis.ranks.scale == "deviance":
         notes.append(f"Δelpd is −½ the gap in {case.basis.ranks.title}.")
-    elif not case.basis.squared and case.decision.best not in case.doubts:
+    elif not case.basis.is_error and case.decision.best not in case.doubts:
         which = "best reliable" if case.doubts else "best"
         error = "" if np.isnan(best["se"]) else f" ± {best['se']:,.1f}"
         notes.append(f"The {which} elpd (held-out log score) is {best[case.basis.key]:,.1f}{error}.")

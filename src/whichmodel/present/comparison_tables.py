@@ -25,7 +25,7 @@ _ONLY_IF_ANY = ("jacobian", "mcse_loo")
 
 def decimals_for(basis: Quantity) -> dict[str, int]:
     """Errors of a squared error are in the response's units, so they have no fixed precision."""
-    return {key: places for key, places in _DECIMALS.items() if not (basis.squared and key in ("se", "dse"))}
+    return {key: places for key, places in _DECIMALS.items() if not (basis.is_error and key in ("se", "dse"))}
 
 
 def full_tables(table: pd.DataFrame, basis: Quantity, marks: dict[str, str]) -> Iterator[Table]:

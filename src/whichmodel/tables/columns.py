@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -52,24 +52,34 @@ def _as_category(name: str) -> str:
     return f"If the column holds categories, write C({name if name.isidentifier() else f'`{name}`'})."
 
 
+class Selected(NamedTuple):
+    """`kept` picks its rows from those that were given."""
+
+    table: pd.DataFrame
+    findings: list[Finding]
+    kept: Bools | slice
+
+
 def select(
     table: pd.DataFrame,
     columns: Sequence[str],
     labels: Collection[str] = (),
     otherwise: Callable[[str], str] = _as_category,
-) -> tuple[pd.DataFrame, list[Finding]]:
-    """These columns, cleaned and typed, on the rows where all are present.
+    optional: Collection[str] = (),
+) -> Selected:
+    """These columns, cleaned and typed, on the rows where all but the `optional` ones are present.
 
     The result has the table's own names and row labels. Those of `columns` that are also in `labels` keep
     their values whatever they look like: text is not read as numbers or dates, and numbers stay numbers.
     `otherwise` words, for a column's name, how the user can say that it holds labels.
 
-    >>> chosen, findings = select(pd.DataFrame({"x": ["1", "2.5", "n/a"], "y": [3, 4, 5]}), ["X", "y"])
-    >>> chosen["x"].tolist(), findings[0].message
+    >>> chosen = select(pd.DataFrame({"x": ["1", "2.5", "n/a"], "y": [3, 4, 5]}), ["X", "y"])
+    >>> chosen.table["x"].tolist(), chosen.findings[0].message
     ([1.0, 2.5], "Left out 1 row with a missing value: 1 in 'x'.")
     """
     names = tuple(dict.fromkeys(find_column(table, name) for name in columns))
     label_names = {find_column(table, name) for name in labels}
+    optional_names = {find_column(table, name) for name in optional}
     conventions = conventions_of(table)
     if not len(table.index):
         raise InputError("The table has no rows of data.")
@@ -83,10 +93,11 @@ def select(
             _check_finite(cleaned.column)
             findings += cleaned.findings
             values = cleaned.column.array
-            if cleaned.column.hasnans:
+            if cleaned.column.hasnans and name not in optional_names:
                 incomplete[name] = cleaned
         arrays.append(values)
     index = table.index
+    kept: Bools | slice = slice(None)
     if incomplete:
         kept, finding = _complete_rows(incomplete, index)
         arrays, index = [values[kept] for values in arrays], index[kept]
@@ -100,7 +111,7 @@ def select(
     )
     if conventions is not PYTHON:
         replace(conventions, findings=()).attach(chosen)
-    return chosen, findings
+    return Selected(chosen, findings, kept)
 
 
 def time_order(column: pd.Series) -> pd.Series:
@@ -206,12 +217,13 @@ def _complete_rows(incomplete: Mapping[str, Cleaned], index: pd.Index) -> tuple[
 
 
 def _settled(values: Any, is_label: bool) -> Any:
-    """Values without gaps in their plainest type: NumPy's for numbers and booleans, no unused levels."""
+    """Values in their plainest type: NumPy's for numbers and booleans, no unused levels."""
     if isinstance(values, pd.Categorical):
         return values.remove_unused_categories()
     if values.dtype.kind not in "fiub":
         return values
-    values = np.asarray(values)
+    if not isinstance(values, np.ndarray):
+        values = values.to_numpy(float, na_value=np.nan) if values.isna().any() else np.asarray(values)
     if (
         is_label
         and values.dtype.kind == "f"

@@ -11,8 +11,19 @@ from whichmodel.api.compare.analysis import Analysis
 from whichmodel.api.compare.result import Comparison
 from whichmodel.api.result import files_among
 from whichmodel.core.errors import InputError
-from whichmodel.core.quantities import BASES, EVIDENCE, QUANTITIES, Goal, Quantity, bases_for
+from whichmodel.core.quantities import (
+    ABSOLUTE_ERROR,
+    BASES,
+    BRIER,
+    EVIDENCE,
+    QUANTITIES,
+    SQUARED_ERROR,
+    Goal,
+    Quantity,
+    bases_for,
+)
 from whichmodel.core.record import Question
+from whichmodel.core.target import Target
 from whichmodel.core.wording import suggestion
 from whichmodel.decide.scoreboard import Scoreboard
 from whichmodel.engine.binding import bind
@@ -22,11 +33,12 @@ from whichmodel.engine.group_terms import require_group_terms
 from whichmodel.engine.judging import judge
 from whichmodel.engine.own_rows import differ_in_priors
 from whichmodel.engine.problem import Problem, check_seed
-from whichmodel.engine.rows import common_rows, with_every_column
+from whichmodel.engine.rows import common_rows
 from whichmodel.engine.run import run
 from whichmodel.engine.workers import Workers
 from whichmodel.present.progress import progress_bar
 from whichmodel.present.verdict.cautions import dependence_finding
+from whichmodel.tables.matrices import as_columns, supervised
 from whichmodel.tables.read import as_table
 
 
@@ -35,6 +47,7 @@ def compare(
     models: Any,
     data: Any = None,
     *,
+    y: Any = None,
     goal: Goal = "predict",
     family: str | Sequence[str] | None = None,
     priors: Mapping[str, str] | None = None,
@@ -50,15 +63,16 @@ def compare(
 ) -> Comparison:
     """Score every model by every route on the same rows, and say which to use.
 
-    `models` is a dict or list of formulas, `Model`s, `Estimator`s, fits of any library, or saved fits.
+    `models` is a dict or list of formulas, `Model`s, estimators, fits of any library, or saved fits.
     `data` is a pandas, Polars or Arrow table, or a file. Each formula is crossed with each `family` and takes
-    the shared `priors`. The family "auto" is all that suit the response.
+    the shared `priors`. The family "auto" is all that suit the response. With `y`, the response or its
+    column's name, `data` may be any X, and an estimator needs no formula.
 
     The goal `predict` asks which predicts best: a new row, a new `group`, or a later `time`. `cv` is the
-    number of folds (10), a share of rows to test on, a column of fold labels or a scikit-learn splitter.
+    number of folds (10), a share of rows to test on, a column of fold labels, a splitter or a list of splits.
     The goal `identify` asks which made the data, given the `prior_odds`. `basis` overrides what is ranked.
-    `jobs` processes (-1 for every core) or the Dask cluster at `scheduler` share the candidates, which pays
-    when each takes seconds.
+    `jobs` processes (-1 for every core) or the Dask cluster at `scheduler` share the candidates and an estimator's
+    folds, which pays when those take seconds.
 
     >>> import numpy as np, whichmodel as wm
     >>> rng = np.random.default_rng(2)
@@ -71,9 +85,10 @@ def compare(
     """
     check_seed(seed)
     asked = _basis(goal, basis, held_out_whole=group is not None or time is not None)
-    table = None if data is None else as_table(data)
+    given = None if y is None else supervised(data, y, [cv, group, time])
+    table = given.table if given else None if data is None else as_table(data)
     workers = Workers(None if scheduler is not None and jobs == 1 else jobs, scheduler)
-    candidates = gather(models, family, priors, table)
+    candidates = gather(models, family, priors, table, given)
     if (
         asked
         and asked.ranks.scale == "deviance"
@@ -84,23 +99,24 @@ def compare(
             f"{asked.ranks.title} ignores priors, and these candidates differ in them. Use basis loo or waic."
         )
     question = Question(goal, asked, _odds(prior_odds, list(candidates), goal))
-    rows, holdout, findings = common_rows(candidates, table, cv=cv, repeats=repeats, group=group, time=time)
-    bound = bind(Problem(candidates, rows, holdout, seed, question))
-    if goal == "identify" and holdout.group is not None:
-        require_group_terms(bound, holdout.group, group if isinstance(group, str) else "group")
+    rows = common_rows(candidates, table, cv=cv, repeats=repeats, group=group, time=time)
+    bound = bind(Problem(rows.candidates, rows.table, rows.holdout, seed, question))
+    if goal == "identify" and rows.holdout.group is not None:
+        require_group_terms(bound, rows.holdout.group, group if isinstance(group, str) else "group")
 
-    wanted = [q for q in QUANTITIES.values() if q.section != EVIDENCE or goal == "identify"]
+    wanted = _wanted(question, bound.target)
     board, checker = Scoreboard(run(bound, wanted, workers), averaged=True), Checker(bound)
-    case, judged = judge(
-        board, checker, with_every_column(candidates, table, rows, cv=cv, group=group, time=time), workers
-    )
-    findings += [
+    case, judged = judge(board, checker, rows.whole, workers)
+    findings = [
+        *rows.findings,
         *board.record.findings,
         *judged,
         *(dependence_finding(each, case.by_evidence) for each in case.dependences),
     ]
     saved = [file for model in candidates.values() if isinstance(model, Posterior) for file in model.files]
-    return Comparison(Analysis(board, case, checker), findings, files_among(data, *saved))
+    return Comparison(
+        Analysis(board, case, checker), findings, files_among(data, *saved), as_columns if given else as_table
+    )
 
 
 def _basis(goal: str, name: str | None, held_out_whole: bool) -> Quantity | None:
@@ -116,6 +132,17 @@ def _basis(goal: str, name: str | None, held_out_whole: bool) -> Quantity | None
             f"{title} is about single rows, so it cannot test a group or the future. Use basis cv."
         )
     return BASES[name]
+
+
+def _wanted(question: Question, target: Target) -> list[Quantity]:
+    """Of the errors, the one that suits the response, and any that the user named."""
+    if question.basis == ABSOLUTE_ERROR and target.binary:
+        raise InputError("The absolute error of a probability rewards overconfidence. Use basis brier.")
+    if question.basis == BRIER and not (target.classes or target.binary):
+        raise InputError("The Brier score is for classes. For amounts, use basis cv_mse or crps.")
+    errors = question.basis, BRIER if target.classes else SQUARED_ERROR
+    suited = [q for q in QUANTITIES.values() if q in errors or not (q.ranking and q.is_error)]
+    return [q for q in suited if q.section != EVIDENCE or question.goal == "identify"]
 
 
 def _odds(

@@ -18,7 +18,6 @@ from whichmodel.core.facets import NewRows
 from whichmodel.core.intervals import intervals
 from whichmodel.core.quantities import AIC, BIC, LOG_SCORE, QUANTITIES, SQUARED_ERROR
 from whichmodel.core.wording import listed, suggestion
-from whichmodel.decide.table import gap_key
 from whichmodel.models.fit import RegressionFit
 from whichmodel.present.figures import posteriors, rows, standings, sweeps
 from whichmodel.tables.columns import find_column
@@ -45,8 +44,8 @@ class ComparisonPlots:
         decision = self._analysis.by_prediction
         names = self._analysis.chosen(models, MOST_RANKED, decision.behind, "held-out score", decision)
         basis = self._analysis.predictive_basis
-        table = self._table.loc[names, [gap_key(basis), "dse", "se"]]
-        return standings.gaps(table, self._recommended, basis.squared, ax)
+        table = self._table.loc[names, [basis.ranks.gap, "dse", "se"]]
+        return standings.gaps(table, self._recommended, basis, ax)
 
     def probabilities(self, models: Names = None, *, ax: Axes | None = None) -> Figure:
         """Each model's posterior probability, under the goal identify."""
@@ -130,12 +129,12 @@ class ComparisonPlots:
         scores = self._analysis.pointwise
         model = self._analysis.one(model, scores.columns, "held-out score")
         rival = self._analysis.one(rival or self._analysis.rival_of(model), scores.columns, "held-out score")
-        squared, table = self._analysis.predictive_basis.squared, curves.with_curves(self._bound)[1]
-        gain = (scores[model] - scores[rival]).to_numpy() * self._analysis.predictive_basis.factor
+        basis, table = self._analysis.predictive_basis, curves.with_curves(self._bound)[1]
+        gain = (scores[model] - scores[rival]).to_numpy() * basis.factor
         if against is None:
             along = self._positions()
         elif against in scores.columns:
-            along = scores[against].rename(f"{'Squared error' if squared else 'elpd'} of {against}")
+            along = scores[against].rename(f"{basis.row_measure} of {against}")
         elif len(table.columns):
             along = table[find_column(table, against)]
         else:
@@ -145,7 +144,7 @@ class ComparisonPlots:
         trend = None
         if curves.is_amount(along) and len(gain) >= 60:
             trend = curves.binned_means(along.to_numpy(float), gain, min(len(gain) // 15, 20))
-        return rows.differences(along, gain, trend, (model, rival), squared, ax)
+        return rows.differences(along, gain, trend, (model, rival), basis, ax)
 
     def pareto_k(self, model: str | None = None, *, ax: Axes | None = None) -> Figure:
         """Each row's Pareto k, and whether those above the threshold were mended."""

@@ -1,30 +1,30 @@
 """The result of `compare`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from whichmodel.api.compare import details
 from whichmodel.api.compare.analysis import Analysis
 from whichmodel.api.compare.model_check import ModelCheck
 from whichmodel.api.result import Result
 from whichmodel.checks.statistics import Statistics
-from whichmodel.core.arrays import Floats, Names
+from whichmodel.core.arrays import Names
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import NewRows
 from whichmodel.core.findings import Finding
-from whichmodel.core.intervals import DRAWS, averaged, intervals
+from whichmodel.core.intervals import DRAWS, LEAST_WEIGHT, averaged, common_classes, intervals
 from whichmodel.core.verdict import Verdict
 from whichmodel.core.wording import listed
 from whichmodel.decide.weighting import DEFAULT, weights_by
 from whichmodel.present.comparison import summarise, verdict_text
 from whichmodel.present.report import Panel
 from whichmodel.present.summary import Summary, Table
-from whichmodel.tables.read import as_table
 
 if TYPE_CHECKING:
     from whichmodel.api.compare.plots import ComparisonPlots
@@ -39,7 +39,14 @@ class Comparison(Result):
     `fits` holds each fitted model by name, `basis` says what was ranked, and `n` counts the rows used.
     """
 
-    def __init__(self, analysis: Analysis, findings: Sequence[Finding], inputs: Sequence[Path]) -> None:
+    def __init__(
+        self,
+        analysis: Analysis,
+        findings: Sequence[Finding],
+        inputs: Sequence[Path],
+        read: Callable[[Any], pd.DataFrame],
+    ) -> None:
+        self._read = read
         self._analysis, self._board, self._record = analysis, analysis.board, analysis.record
         self._seed, self.findings, self.inputs = analysis.bound.problem.seed, findings, inputs
         self.fits: dict[str, Any] = analysis.bound.fits
@@ -86,7 +93,7 @@ class Comparison(Result):
         from whichmodel.api.compare.held_out import score_held_out
         from whichmodel.metrics.gather import MOST_MODELS
 
-        able = self._record.predictions
+        able = self._record.chances or self._record.predictions
         names = self._analysis.chosen(models, MOST_MODELS, able, "held-out predictions")
         scorecard = score_held_out(self._analysis, [name for name in able if name in names], metric)
         scorecard.inputs = self.inputs
@@ -94,7 +101,7 @@ class Comparison(Result):
 
     @property
     def pointwise(self) -> pd.DataFrame:
-        """Rows × models of the held-out score that was compared: log score, squared error or share of AIC."""
+        """Rows × models of the held-out score that was compared: log score, error or share of AIC."""
         return self._analysis.pointwise
 
     @cached_property
@@ -119,14 +126,19 @@ class Comparison(Result):
         """The averaged prediction of new rows, on the response's original scale.
 
         `weights` is a method of `weights`, or your own by name. The columns are the `mean` with its interval
-        (`mean_low`, `mean_high`), and the `median` and interval (`low`, `high`) of a new response.
+        (`mean_low`, `mean_high`), and the `median` and interval (`low`, `high`) of a new response. For
+        three or more classes they are the likeliest `class`, and each one's probability.
         """
-        return intervals(self._mixture(weights), as_table(data), level, self._seed)
+        return intervals(self._mixture(weights), self._read(data), level, self._seed)
 
-    def predict_draws(self, data: Any, weights: Weights = DEFAULT) -> Floats:
+    def predict_draws(self, data: Any, weights: Weights = DEFAULT) -> NDArray[Any]:
         """Draws × rows of new responses from the mixture, shuffled so that any subset is a sample of it."""
         rng = np.random.default_rng(self._seed)
-        return rng.permutation(averaged(self._mixture(weights), as_table(data)).draws(DRAWS, rng)[1])
+        mixture = self._mixture(weights)
+        drawn = rng.permutation(averaged(mixture, self._read(data)).draws(DRAWS, rng)[1])
+        if (classes := common_classes(mixture)) is None:
+            return drawn
+        return np.array(classes.labels)[classes.positions(drawn.ravel())].reshape(drawn.shape)
 
     def _mixture(self, weights: Weights) -> dict[NewRows, float]:
         given = (
@@ -143,10 +155,11 @@ class Comparison(Result):
             )
         if not (np.isfinite(given).all() and (given >= 0).all() and given.sum() > 0):
             raise InputError("Weights must be numbers of 0 or more, and not all 0.")
-        given = given[given / given.sum() >= 0.5 / DRAWS]
+        given = given[given / given.sum() >= LEAST_WEIGHT]
         if unable := [name for name in given.index if self.fits[name].new_rows is None]:
             raise InputError(
-                f"{listed(unable)} cannot draw predictions for new rows here. Give your own weights."
+                f"{listed(unable)} cannot predict new rows here. Give your own weights, or predict in "
+                "its own library and pool the draws by result.weights()."
             )
         return {self.fits[name].new_rows: weight for name, weight in given.items()}
 
@@ -167,7 +180,7 @@ class Comparison(Result):
             "findings": self.findings,
             "models": [
                 {
-                    key: int(v) if key in ("n_params", "divergences") and v == v else v
+                    key: int(v) if key in ("n_params", "divergences") and v % 1 == 0 else v
                     for key, v in model.items()
                 }
                 for model in self.table.reset_index().to_dict("records")

@@ -15,7 +15,7 @@ from whichmodel.engine.choosing import Chooser, refuse_fixed
 from whichmodel.engine.independence import find_dependence
 from whichmodel.engine.own_rows import OwnRows
 from whichmodel.engine.problem import Problem, check_count, check_seed
-from whichmodel.engine.rows import common_rows, with_every_column
+from whichmodel.engine.rows import common_rows
 from whichmodel.engine.stability.refits import StabilityPlan
 from whichmodel.engine.stability.subsets import divisible
 from whichmodel.engine.workers import Workers
@@ -69,11 +69,11 @@ def stability(
     workers, given = Workers(jobs, scheduler), None if data is None else as_table(data)
     candidates = gather(models, family, priors, given)
     chooser = Chooser(candidates, criteria)
-    table, holdout, findings = common_rows(candidates, given, cv=cv, group=group, time=time)
-    whole = bind(Problem(candidates, table, holdout, seed))
+    rows = common_rows(candidates, given, cv=cv, group=group, time=time)
+    whole = bind(Problem(rows.candidates, rows.table, rows.holdout, seed))
     _require_refits(whole)
     record = chooser.score(whole)
-    bound = bind(Problem(divisible(whole), table, holdout, seed))
+    bound = bind(Problem(divisible(whole), rows.table, rows.holdout, seed))
     plan = StabilityPlan(
         bound, chooser, _only_predictor(bound), _training_rows(train, len(bound.target)), cv, seed
     )
@@ -84,8 +84,8 @@ def stability(
     dependent = []
     if group is None and time is None:
         leaders = [winners.picks[name] for name in ("verdict", *winners.picks) if name in winners.picks]
-        dependent = find_dependence(whole, record, leaders, with_every_column(candidates, given, table), {})
-    findings += [*record.findings, *map(dependence_finding, dependent)]
+        dependent = find_dependence(whole, record, leaders, rows.whole, {})
+    findings = [*rows.findings, *record.findings, *map(dependence_finding, dependent)]
     return Stability(plan, winners, results, outer, dependent, findings, files_among(data))
 
 

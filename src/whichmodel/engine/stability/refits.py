@@ -116,7 +116,7 @@ class StabilityPlan:
         """The whole selection, as if these rows were all there is."""
         whole = self.whole.problem
         candidates = {
-            name: model.take(rows) if isinstance(model, OwnRows) else model
+            name: model.take(rows, self.whole.target.rows[rows]) if isinstance(model, OwnRows) else model
             for name, model in whole.candidates.items()
         }
         try:

@@ -8,6 +8,7 @@ import pandas as pd
 from whichmodel.core.arrays import Ints
 from whichmodel.core.facets import Candidate
 from whichmodel.core.folds import Folds, Split
+from whichmodel.core.origin import Origin
 from whichmodel.engine.binding import Bound
 from whichmodel.engine.holdout import DEFAULT_FOLDS, Holdout
 from whichmodel.engine.own_rows import OwnRows
@@ -59,5 +60,5 @@ def divisible(bound: Bound) -> dict[str, Candidate]:
             candidates[name] = replace(candidate, family=fit.kind)
         elif isinstance(candidate, OwnRows) and isinstance(fit, RegressionFit):
             data = fit.table.iloc[bound.order(name)].set_axis(bound.target.rows)
-            candidates[name] = OwnRows(candidate.model, data, data.index[:0])
+            candidates[name] = OwnRows(candidate.model, data, Origin.whole(data.index))
     return candidates

@@ -91,8 +91,8 @@ class StudyPlan:
             return Truth(failure=explained(error))
 
     def problem(self, sample: pd.DataFrame, seed: int) -> Problem:
-        table, holdout, _ = common_rows(self.candidates, sample, cv=self.cv, group=self.group, time=self.time)
-        return Problem(self.candidates, table, holdout, seed)
+        rows = common_rows(self.candidates, sample, cv=self.cv, group=self.group, time=self.time)
+        return Problem(rows.candidates, rows.table, rows.holdout, seed)
 
     def start(self, index: int) -> tuple[int, np.random.Generator, int]:
         """The size, the sample's own random numbers, and a seed for its folds and fits."""
@@ -110,7 +110,7 @@ class StudyPlan:
         """Fit the sample, and score more like it."""
         wanted = int(np.clip(_FRESH_SAMPLES * n, *_FRESH_ROWS))
         samples = [self.draw(n, rng) for _ in range(1 + -(-wanted // n))]
-        table = common_rows(self.candidates, pd.concat(samples, ignore_index=True))[0]
+        table = common_rows(self.candidates, pd.concat(samples, ignore_index=True)).table
         assert table is not None
         trained = int((table.index < n).sum())
         record = self._held_out(Problem(self.candidates, table, _FreshRows(trained), seed))
@@ -129,9 +129,9 @@ class StudyPlan:
 
 def _truth(record: Record, rows: int, checksum: int | None) -> Truth:
     basis = SQUARED_ERROR if record.lacking(LOG_SCORE) else LOG_SCORE
-    scale = -1 if basis.squared else rows / sum(len(split.test) for split in record.folds.splits)
+    scale = -1 if basis.is_error else rows / sum(len(split.test) for split in record.folds.splits)
     scores = {name: scale * model.values[basis.key] for name, model in record.models.items()}
-    return Truth(scores, "mse" if basis.squared else "elpd", checksum)
+    return Truth(scores, "mse" if basis.is_error else "elpd", checksum)
 
 
 class _FreshRows(Holdout):

@@ -13,7 +13,7 @@ from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import Candidate
 from whichmodel.engine.candidates import gather
-from whichmodel.engine.rows import common_rows, with_every_column
+from whichmodel.engine.rows import common_rows
 from whichmodel.formulas.limits import MAX_DEGREE
 from whichmodel.models.fit import RegressionFit
 from whichmodel.models.model import Model
@@ -152,15 +152,14 @@ def as_simulator(given: Any, data: Any, candidates: Mapping[str, Candidate], see
     else:
         model, table = Model(given) if isinstance(given, str) else given, as_table(data)
     try:
-        rows = common_rows({**candidates, "": model}, table)[0]
+        common = common_rows({**candidates, "": model}, table)
     except InputError as error:
         if data is None:
             raise InputError(f"{error} A fit keeps only its own columns: pass the table as data.") from None
         raise
-    assert rows is not None
+    rows, whole = common.table, common.whole
+    assert rows is not None and whole is not None
     named = [find_column(table, name) for name in guides.values() if name is not None]
-    whole = with_every_column({**candidates, "": model}, table, rows)
-    assert whole is not None
     rows = rows.assign(**{name: whole[name].array for name in named if name not in rows})
     # Unused columns stay, blank, since a formula may name one in order to remove it.
     rows = rows.reindex(columns=table.columns.unique())

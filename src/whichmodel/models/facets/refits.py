@@ -16,12 +16,15 @@ from whichmodel.core.wording import listed
 from whichmodel.models.folds.least_squares import LeastSquaresFolds
 from whichmodel.models.folds.one_step import OneStepFold
 from whichmodel.models.maximum import PERFECT_FIT
+from whichmodel.models.posteriors.direct import BuiltInLoo
 from whichmodel.models.predictor import Data
 from whichmodel.models.regression import Regression
 from whichmodel.models.state import State
 from whichmodel.models.training import Training
+from whichmodel.numerics.crps import crps, sample_size
 
 _BATCH_CELLS = 2**17
+_CRPS_ROWS = 512
 _UNCONFIRMED = Finding(
     "rough_folds",
     "In some folds the posterior is far from normal and too large to sample quickly, so elpd_cv is rough.",
@@ -39,6 +42,7 @@ class RegressionRefits(Refits):
         with counting("fold", len(splits)) as loop:
             for batch in _batches(splits, state.training.root.shape[1]):
                 if least_squares and (together := least_squares.predict(batch)):
+                    together.refitted = (RefittedFold(state, split, least_squares) for split in batch)
                     yield together
                     loop.advance(len(batch))
                     continue
@@ -93,6 +97,20 @@ class RefittedFold(Predictive):
         if self.regression.posterior.unconfirmed:
             self.state.note(_UNCONFIRMED)
         return scores
+
+    def crps(self) -> Floats:
+        """Every model has the same random numbers, so most of their noise cancels in a difference."""
+        posterior, count = self.regression.posterior, sample_size(self.split.rows)
+        if isinstance(direct := posterior.direct_loo(self.state.seed), BuiltInLoo):
+            parameters = direct.parameters(count, self._rng)
+        else:
+            parameters = posterior.coordinates.parameters(posterior.sample(count, self._rng).points)
+        rng, scores = self.state.rng(f"crps {self.split.test[0]}"), []
+        for start in range(0, len(self._test), _CRPS_ROWS):
+            rows = self._test.take(slice(start, start + _CRPS_ROWS))
+            drawn = rows.observations.simulate(rng, *rows.at(parameters))
+            scores.append(crps(drawn, rows.observations.values, sampled=True))
+        return np.concatenate(scores)
 
     @cached_property
     def _rng(self) -> np.random.Generator:

@@ -1,6 +1,6 @@
 """Folds of a model with normal errors, by subtracting their cross products from the whole table's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -57,7 +57,7 @@ class LeastSquaresFolds:
         )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class DefaultFolds(Predictive):
     """The test rows of several folds, which are the `present` ones among folds × padded rows.
 
@@ -73,6 +73,7 @@ class DefaultFolds(Predictive):
     tested: Floats
     inverses: Floats
     present: Bools
+    refitted: Iterable[Predictive] = ()  # The same folds one by one, for what has no shortcut.
 
     def mean(self) -> Floats:
         log_sigma = np.log(self.response[:, -1] ** 2 / self.counts) / 2
@@ -98,6 +99,9 @@ class DefaultFolds(Predictive):
         return NewGaussianRows(
             self.observations, sigma, *by_row, fits if len(rss) > 1 else None
         ).log_density()
+
+    def crps(self) -> Floats:
+        return np.concatenate([fold.crps() for fold in self.refitted])
 
     def _least_squares(self) -> Floats:
         residuals = self.tested @ (self.inverses[..., -1:] * self.response[:, -1, None, None])

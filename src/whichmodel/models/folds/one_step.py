@@ -74,6 +74,9 @@ class OneStepFold(Predictive):
                 return scores
         return self.refitted.log_density()
 
+    def crps(self) -> Floats:
+        return self.refitted.crps()
+
     def _step(self, data: Data, peak: Peaks) -> tuple[Data, Floats, Floats] | None:
         """The test rows, and the fold's peak and spread."""
         (start,), (whole_spread,) = peak.points, peak.spreads

@@ -10,6 +10,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from whichmodel.core.arrays import Bools, Floats, Ints
+from whichmodel.core.quantities import Quantity
 from whichmodel.core.wording import listed
 from whichmodel.present.figures import scales, style
 
@@ -62,7 +63,7 @@ def differences(
     gain: Floats,
     trend: Points | None,
     names: tuple[str, str],
-    squared: bool,
+    basis: Quantity,
     ax: Axes | None = None,
 ) -> Figure:
     """`gain` is how much better the first model predicted each row. `trend` is its mean in bins."""
@@ -75,7 +76,7 @@ def differences(
     _scatter(ax, x, gain, shown[gain[shown] < 0], style.RED, f"B wins: {second}", len(shown))
     if trend is not None:
         ax.plot(*trend, color="black", linewidth=1.2, label="local mean")
-    measure = "Squared error, B − A" if squared else "elpd, A − B"
+    measure = f"{basis.row_measure}, B − A" if basis.is_error else "elpd, A − B"
     ax.set(xlabel=_thinning(along.name, shown, gain), ylabel=measure + " (compressed)" * compressed)
     style.legend(ax)
     return figure

@@ -7,12 +7,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from whichmodel.core.arrays import Ints
+from whichmodel.core.quantities import Quantity
 from whichmodel.present.figures import scales, style
 
 _BEHIND_TEXT = {"facecolor": "white", "edgecolor": "none", "pad": 0.8, "alpha": 0.85}
 
 
-def gaps(table: pd.DataFrame, recommended: str | None, squared: bool, ax: Axes | None = None) -> Figure:
+def gaps(table: pd.DataFrame, recommended: str | None, basis: Quantity, ax: Axes | None = None) -> Figure:
     """`table` has three columns: the gap to the best, its paired error, and the model's own error."""
     figure, ax = style.one_panel(ax, height=1.0 + 0.44 * len(table))
     (gap, paired, own), at = table.to_numpy().T, np.arange(len(table))
@@ -31,7 +32,8 @@ def gaps(table: pd.DataFrame, recommended: str | None, squared: bool, ax: Axes |
         ax.plot(finite[marked], at[marked], "D", color=style.RED, markersize=6, label="recommended")
     names = style.labels(table.index, 64)
     _names_above(ax, [name + ": −∞" * bool(np.isinf(v)) for name, v in zip(names, gap, strict=True)], at)
-    ax.set_xlabel(scales.noted("MSE above the best" if squared else "elpd against the best", compressed))
+    measure = f"{basis.heading.removeprefix('CV ')} above" if basis.is_error else "elpd against"
+    ax.set_xlabel(scales.noted(f"{measure} the best", compressed))
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize=9, borderaxespad=0.1)
     return figure
 

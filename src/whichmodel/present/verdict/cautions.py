@@ -113,7 +113,7 @@ def dependence(case: Case) -> Iterator[str]:
         elif leader == rerun.best:
             yield f"That tips a close choice. {advice}: it is simpler, and does about as well there."
         else:
-            close = not case.basis.squared and rerun.behind[leader].total > -SMALL_GAP
+            close = not case.basis.is_error and rerun.behind[leader].total > -SMALL_GAP
             effect = "tips a close choice" if close else "changes the choice"
             yield f"That {effect}. {advice}: there {leader} is {gap(case, leader, rerun)} behind the best."
         yield f"For that comparison, {words.option}."

@@ -22,8 +22,13 @@ def _choice(case: Case, shown: Collection[str]) -> Iterator[str]:
     decision, scope = case.decision, _scope(case)
     twins = standings.twins(
         decision,
-        "make the same predictions" if case.basis.squared else "are one model, spelled differently",
+        "make the same predictions" if case.basis.is_error else "are one model, spelled differently",
     )
+    if case.impossible:
+        yield (
+            f"{the_models(case.impossible, 'gives', 'give')} probability 0 to something that happened, which "
+            "alone would decide the log score, so the ranking is by the Brier score."
+        )
     if decision.recommended is None:
         yield "No model can be recommended."
         yield from _unreliable(case)
@@ -47,6 +52,11 @@ def _choice(case: Case, shown: Collection[str]) -> Iterator[str]:
                 "Consider averaging the models by their weights: on rows that did not set the weights, that "
                 f"beat {decision.recommended} by {in_elpd(decision.average.gain)}."
             )
+            if case.cannot_predict:
+                yield (
+                    f"Only its own library can predict new rows from {named(case.cannot_predict, 'or')}, so "
+                    "pool the models' draws in those shares yourself."
+                )
     if unranked := [name for name in case.table.index if name not in decision.behind]:
         yield f"{the_models(unranked, 'could', 'could')} not be ranked; see the findings."
 

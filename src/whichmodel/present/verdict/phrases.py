@@ -55,8 +55,8 @@ def gap(case: Case, name: str, decision: Decision | None = None) -> str:
     """A model's distance from the best, in the case's own decision or in another on the same basis."""
     decision = decision or case.decision
     behind = decision.behind[name]
-    if case.basis.squared:
-        return in_metric(behind.total / decision.rows, behind.se / decision.rows, "mean squared error")
+    if case.basis.is_error:
+        return in_metric(behind.total / decision.rows, behind.se / decision.rows, case.basis.ranks.unit)
     return in_elpd(behind)
 
 

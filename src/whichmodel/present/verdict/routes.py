@@ -20,7 +20,7 @@ def routes(case: Case, shown: Collection[str]) -> Iterator[str]:
     favourites, unranked = {}, case.table.index.difference(list(decision.behind))
     for route in (
         route
-        for route in sorted(BASES.values(), key=lambda q: not q.squared)
+        for route in sorted(BASES.values(), key=lambda q: not q.is_error)
         if route.key in shown and route != case.basis
     ):
         values = -route.factor * case.table[route.key].loc[distinct].to_numpy()

@@ -1,6 +1,5 @@
 """Another library's regression as plain data, which the built-in engine fits again."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -8,22 +7,20 @@ import pandas as pd
 
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import Candidate
+from whichmodel.core.origin import Origin
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Translated(Candidate):
     """`formula` and `family` on the model's own `data` are the model that scored `log_lik`.
 
-    It lacks the rows `missing`, for missing values in the columns `gaps`. `at_maximum` says that the library
-    estimated every parameter by maximum likelihood.
+    `at_maximum` says that the library estimated every parameter by maximum likelihood.
     """
 
     formula: str
     family: str
     data: pd.DataFrame
-    labelled: bool
-    missing: pd.Index
-    gaps: Sequence[str]
+    origin: Origin
     log_lik: float
     at_maximum: bool
 

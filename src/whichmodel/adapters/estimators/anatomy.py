@@ -1,0 +1,108 @@
+"""What an estimator is made of, and a fresh copy of it."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from whichmodel.core.errors import InputError
+
+# Unseeded, these use a fixed seed of their own, which ours would replace.
+_SELF_SEEDING = ("lightgbm", "xgboost", "catboost")
+_CATEGORY_OPTIONS = ("categorical_features", "enable_categorical", "cat_features")
+
+
+def is_estimator(thing: object) -> bool:
+    """The class is asked, since a stack offers `predict` only once it is fitted."""
+    return all(hasattr(type(thing), name) for name in ("fit", "predict", "get_params"))
+
+
+def require_refittable(estimator: Any) -> None:
+    for part in parts(estimator):
+        if type(part).__name__ == "FrozenEstimator" or getattr(part, "cv", None) == "prefit":
+            raise InputError(
+                "A frozen or prefit part is never refitted, so may have seen the test rows. Unwrap it."
+            )
+
+
+def classifies(estimator: Any) -> bool:
+    from sklearn.base import is_classifier
+
+    if hasattr(estimator, "__sklearn_tags__"):
+        return bool(is_classifier(estimator))
+    return hasattr(estimator, "predict_proba") or getattr(estimator, "_estimator_type", "") == "classifier"
+
+
+def is_pairwise(estimator: Any) -> bool:
+    """Whether it takes a kernel or distances, with a column for each training row."""
+    return hasattr(estimator, "__sklearn_tags__") and estimator.__sklearn_tags__().input_tags.pairwise
+
+
+def knows_categories(estimator: Any) -> bool:
+    """Any other would take categories that are numbers for amounts, without a word."""
+    return any(
+        _library(part) == "lightgbm"
+        or any(hasattr(part, option) for option in _CATEGORY_OPTIONS)
+        or any(
+            k.__name__.endswith(("ColumnTransformer", "Encoder", "Vectorizer")) for k in type(part).__mro__
+        )
+        for part in parts(estimator)
+    )
+
+
+def with_group_splitters(estimator: Any) -> list[Any]:
+    """The parts whose `cv` needs groups."""
+    return [
+        part
+        for part in parts(estimator)
+        if hasattr(splitter := getattr(part, "cv", None), "get_metadata_routing")
+        and splitter.get_metadata_routing().consumes("split", ["groups"])  # type: ignore[union-attr]
+    ]
+
+
+def tunes_itself(estimator: Any) -> bool:
+    return any(hasattr(part, "cv") and hasattr(part, "fit") for part in parts(estimator))
+
+
+def require_tuned(model: Any) -> None:
+    """A search whose every score failed takes its first setting, and merely warns."""
+    for part in parts(model):
+        scores = getattr(part, "cv_results_", None)
+        if isinstance(scores, Mapping) and np.isnan(scores.get("mean_test_score", 0)).all():
+            raise ValueError("Its search could not score any setting. Check its scoring and its cv.")
+
+
+def fresh(estimator: Any, seed: int) -> Any:
+    from sklearn.base import clone
+
+    model = clone(estimator) if hasattr(estimator, "__sklearn_clone__") else _unfitted_copy(estimator)
+    for part, original in zip(parts(model), parts(estimator), strict=False):
+        if _library(part) == "pygam":  # A clone loses its terms.
+            vars(part).update(vars(_unfitted_copy(original)))
+        elif getattr(part, "random_state", 0) is None and _library(part) not in ("builtins", *_SELF_SEEDING):
+            part.random_state = int(seed)
+    return model
+
+
+def parts(thing: Any) -> Iterator[Any]:
+    """An estimator and all that it is made of, down to the splitters and the estimators in a grid."""
+    yield thing
+    if hasattr(type(thing), "get_params") and _library(thing) != "pygam":
+        thing = thing.get_params(deep=False)
+    inner = thing.values() if isinstance(thing, Mapping) else thing if isinstance(thing, list | tuple) else ()
+    for part in inner:
+        if not isinstance(part, str | float | int | type | None):
+            yield from parts(part)
+
+
+def _unfitted_copy(estimator: Any) -> Any:
+    """By convention, the names of what was learned end in an underscore."""
+    model = copy.deepcopy(estimator)
+    for name in [name for name in vars(model) if name.endswith("_")]:
+        del vars(model)[name]
+    return model
+
+
+def _library(thing: object) -> str:
+    return type(thing).__module__.partition(".")[0]

@@ -1,0 +1,80 @@
+"""An estimator with no formula, which gets the user's X and y as they are."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from whichmodel.adapters.estimators import anatomy, gaps
+from whichmodel.adapters.estimators.candidate import Estimator
+from whichmodel.adapters.estimators.features import GivenFeatures, rows_with_gaps
+from whichmodel.adapters.estimators.fit import EstimatorFit
+from whichmodel.adapters.estimators.learner import Learner
+from whichmodel.adapters.estimators.outcome import read_outcome
+from whichmodel.core.arrays import Ints
+from whichmodel.core.errors import InputError
+from whichmodel.core.facets import LACKS_A_VALUE, BringsRows, Candidate, Needs
+from whichmodel.formulas.formula import parse
+from whichmodel.formulas.syntax import column_node
+from whichmodel.tables.matrices import Supervised, rows_of
+
+# Of a wide X, the tests of dependence read no more than these.
+_MOST_NAMED = 200
+
+
+def with_response(estimator: Any, given: Supervised | None) -> Candidate:
+    name = type(estimator).__name__
+    if given is None:
+        raise InputError(
+            f'{name} needs a response. Pass wm.compare(models, X, y=y), or wm.Estimator({name}(...), "y ~ x").'
+        )
+    anatomy.require_refittable(estimator)
+    if given.x is None:
+        return Estimator(estimator, f"{column_node(given.response)} ~ .")
+    return BareEstimator(estimator, given, np.arange(len(given.table)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BareEstimator(BringsRows):
+    """It is fitted to these `rows` of what was `given`."""
+
+    estimator: Any
+    given: Supervised
+    rows: Ints
+
+    def needs(self, table: pd.DataFrame | None) -> Needs:
+        response = (self.given.response,)
+        return Needs(response, frozenset(response if anatomy.classifies(self.estimator) else ()))
+
+    def places(self, table: pd.DataFrame) -> Ints:
+        places = np.arange(len(table))
+        if len(gappy := rows_with_gaps(self.given.x)):
+            known = np.flatnonzero(table[self.given.response].notna())
+            if not gaps.takes_gaps(replace(self, rows=known)._learner(table.take(known), 0)):
+                places[gappy] = LACKS_A_VALUE
+        return places
+
+    def take(self, rows: Ints, labels: pd.Index) -> Self:
+        return replace(self, rows=self.rows[rows])
+
+    def bind(self, table: pd.DataFrame | None, seed: int) -> EstimatorFit:
+        assert table is not None
+        response, given = self.given.response, self.given.table
+        named = given[self.given.predictors[:_MOST_NAMED]].take(self.rows).set_axis(table.index)
+        named = named.loc[:, ~named.columns.duplicated(keep=False)].assign(
+            **{response: table[response].array}
+        )
+        return EstimatorFit(self._learner(table, seed), parse(f"{column_node(response)} ~ ."), named)
+
+    def describe(self) -> str:
+        return f"{self.given.response} from X; {' '.join(repr(self.estimator).split())}"
+
+    def _learner(self, table: pd.DataFrame, seed: int) -> Learner:
+        x, response = self.given.x, self.given.response
+        pairwise, own = anatomy.is_pairwise(self.estimator), self.given.table[response].array.take(self.rows)
+        if len(self.rows) < len(self.given.table):
+            x = rows_of(x, self.rows)[:, self.rows] if pairwise else rows_of(x, self.rows)
+        formula = parse(f"{column_node(response)} ~ 1")
+        outcome = read_outcome(formula, table, anatomy.classifies(self.estimator), own)
+        return Learner(self.estimator, GivenFeatures(x, pairwise), outcome, seed)

@@ -1,0 +1,1 @@
+"""Results of statsmodels: refitted where that is provably the same model, and else ranked as they are."""

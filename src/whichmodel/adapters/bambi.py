@@ -13,17 +13,19 @@ from bambi.utils import get_aliased_name
 from pytensor.graph.traversal import ancestors
 
 from whichmodel.adapters import pymc
+from whichmodel.adapters.density.evidence import DensityEvidence
+from whichmodel.adapters.density.fit import DensityFit
 from whichmodel.adapters.fit import Variables
 from whichmodel.adapters.labelled import SAMPLE_DIMS
+from whichmodel.adapters.levels import classes_of
 from whichmodel.adapters.stored import Observed, Stored
+from whichmodel.adapters.transformed import TurnedBack
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import NewRows
-from whichmodel.core.likelihood import LogLikelihood
 from whichmodel.core.predictive import Predictive
 from whichmodel.core.sampling import Estimate
-from whichmodel.formulas.categories import Category
-from whichmodel.tables.labels import plain_event
+from whichmodel.core.target import Classes
 
 # The families whose main parameter is the response's mean.
 _MEAN_FAMILIES = (
@@ -37,35 +39,43 @@ _MEAN_FAMILIES = (
     "poisson",
     "negativebinomial",
 )
+_CLASS_FAMILIES = ("categorical", "cumulative", "sratio")
+_DRAWS_FOR_CHANCES = 1000
 
 
-def attach(model: Any, draws: Stored, seed: int) -> Stored:
+def attach(model: Any, draws: Stored) -> Stored:
     if not isinstance(model, bambi.Model):
         raise InputError(f"Expected a Bambi model, not {type(model).__name__}.")
+    if _response_term(model).is_weighted:
+        raise InputError(
+            "Its response is weighted(), so each row's likelihood is scaled. Repeat the rows instead."
+        )
     if not model.built:
         (model := copy.copy(model)).build()
     try:
         sampled = _as_sampled(model, dict(draws.groups.get("posterior", {})))
     except KeyError as absent:
         raise InputError(f"The fit has no draws of {absent}. Give the model that was sampled.") from None
-    draws = pymc.attach(model.backend.model, draws, seed, sampled)
+    draws = pymc.attach(model.backend.model, draws, sampled)
     # Bambi numbers its rows afresh, but it keeps the table, with the user's labels.
     rows, variables = model.data.index, dict(draws.variables)
     for name, observed in variables.items():
         if len(rows) == len(observed.target) and not rows.equals(pd.RangeIndex(len(rows))):
             variables[name] = replace(observed, target=replace(observed.target, rows=rows, labelled=True))
-    if _models_other_level(model):
-        variables = {name: _complement(observed) for name, observed in variables.items()}
+    if classes := _classes(model):
+        variables = {name: _recoded(observed, classes) for name, observed in variables.items()}
     return replace(draws, library="Bambi", variables=variables, fit_class=BambiFit, model=model)
 
 
-class BambiFit(pymc.PymcFit):
+class BambiFit(DensityFit):
     def __init__(self, stored: Stored, var: Variables, rounded: bool = False) -> None:
         super().__init__(stored, var, rounded)
-        self.evidence, self.new_rows = BambiEvidence(self.draws), BambiNewRows(stored)
+        rows, transform = BambiNewRows(stored), next(iter(stored.variables.values())).transform
+        self.evidence = BambiEvidence(self.draws)
+        self.new_rows = rows if transform is None else TurnedBack(rows, transform)
 
 
-class BambiEvidence(pymc.PymcEvidence):
+class BambiEvidence(DensityEvidence):
     def point_null(self, parameter: str, value: float) -> Estimate:
         if parameter in _centred(self._draws.stored.model):
             raise InputError(
@@ -75,12 +85,12 @@ class BambiEvidence(pymc.PymcEvidence):
         return super().point_null(parameter, value)
 
 
-@dataclass(frozen=True, eq=False)
 class BambiNewRows(NewRows):
-    stored: Stored
+    def __init__(self, stored: Stored) -> None:
+        self._stored, self.classes = stored, next(iter(stored.variables.values())).target.classes
 
     def predict(self, table: pd.DataFrame) -> Predictive:
-        return BambiRows(self.stored, table)
+        return BambiRows(self._stored, table)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,8 +98,23 @@ class BambiRows(Predictive):
     stored: Stored
     table: pd.DataFrame
 
+    def chances(self) -> Floats:
+        return self._predicted(_DRAWS_FOR_CHANCES, np.random.default_rng(0))[0].mean(0)
+
     def draws(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        model, posterior, table = self.stored.model, self.stored.groups["posterior"], self.table
+        model, (parent, drawn) = self.stored.model, self._predicted(count, rng)
+        if drawn.shape != (count, len(self.table)):
+            raise InputError("Its response has several values in each row, so it cannot be averaged.")
+        means = parent if model.family.name in _MEAN_FAMILIES else np.full_like(drawn, np.nan)
+        if (classes := _classes(model)) is None:
+            return means, drawn
+        chances = np.stack([1 - parent, parent], axis=-1) if parent.ndim == 2 else parent
+        amounts = classes.numeric or len(classes.labels) == 2
+        return chances @ classes.values if amounts else means, classes.values[drawn.astype(np.intp)]
+
+    def _predicted(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Draws of the family's main parameter, and of the response."""
+        model, posterior = self.stored.model, self.stored.groups["posterior"]
         chains, length = (posterior.sizes[dim] for dim in SAMPLE_DIMS)
         chain, draw = np.divmod(np.arange(count) * chains * length // count, length)
         some = posterior.drop_dims("__obs__", errors="ignore").drop_vars(SAMPLE_DIMS, errors="ignore")
@@ -98,16 +123,14 @@ class BambiRows(Predictive):
         old = arviz.__version__.startswith("0.")
         fit = arviz.InferenceData(posterior=some) if old else xr.DataTree.from_dict({"posterior": some})
         try:
-            model.predict(fit, kind="response", data=table, random_seed=int(rng.integers(2**31)))
+            model.predict(fit, kind="response", data=self.table, random_seed=int(rng.integers(2**31)))
         except (KeyError, ValueError) as error:
             raise InputError(f"Bambi cannot predict these rows: {error}") from error
         (drawn,) = (np.asarray(values[0], np.float64) for values in fit["posterior_predictive"].values())
-        if drawn.shape != (count, len(table)):
-            raise InputError("Its response has several values in each row, so it cannot be averaged.")
         parent = model.family.likelihood.parent
-        known = model.family.name in _MEAN_FAMILIES and parent in fit["posterior"]
-        means = np.asarray(fit["posterior"][parent][0]) if known else np.full_like(drawn, np.nan)
-        return (1 - means, 1 - drawn) if _models_other_level(model) else (means, drawn)
+        return np.asarray(fit["posterior"][parent][0]) if parent in fit[
+            "posterior"
+        ] else drawn * np.nan, drawn
 
 
 def _centred(model: Any) -> dict[str, Any]:
@@ -137,23 +160,32 @@ def _as_sampled(model: Any, posterior: dict[str, Any]) -> dict[str, Any]:
     return posterior
 
 
-def _models_other_level(model: Any) -> bool:
-    """Of "no" and "yes", Bambi takes the first for the event. The likelihood is the same either way."""
-    term = getattr(model, "response_term", None) or model.response_component.term  # Its name in Bambi 0.17.
-    if model.family.name != "bernoulli" or term.name not in model.data:
-        return False
-    if (column := model.data[term.name].dropna()).dtype.kind in "fiub":
-        return False
-    levels = Category.of(term.name, column).levels
-    return len(levels) == 2 and str(term.success) != (plain_event(levels) or levels[1])
+def _response_term(model: Any) -> Any:
+    return getattr(model, "response_term", None) or model.response_component.term  # Its name in Bambi 0.17.
 
 
-def _complement(observed: Observed) -> Observed:
-    def replicates() -> LogLikelihood:
-        assert observed.replicates is not None
-        source = observed.replicates()
-        return replace(source, block=lambda rows: 1 - source.block(rows))
+def _classes(model: Any) -> Classes | None:
+    """What each of Bambi's codes stands for. Of "no" and "yes", it takes the first for the event."""
+    term = _response_term(model)
+    if term.name not in model.data or model.family.name not in (*_CLASS_FAMILIES, "bernoulli"):
+        return None
+    levels = pd.factorize(model.data[term.name].dropna(), sort=True)[1]
+    ours, spelled = classes_of(pd.Index(levels.tolist())), [str(level) for level in levels]
+    if model.family.name != "bernoulli":
+        order = [spelled.index(str(level)) for level in term.levels]
+    elif len(levels) == 2 and str(term.success) in spelled and levels.dtype.kind not in "fiub":
+        order = sorted(range(2), key=lambda level: spelled[level] == str(term.success))
+    else:
+        return None
+    return Classes(tuple(ours.labels[level] for level in order), ours.values[order])
 
-    assert observed.target.values is not None
-    target = replace(observed.target, values=1 - observed.target.values)
-    return replace(observed, target=target, replicates=replicates)
+
+def _recoded(observed: Observed, classes: Classes) -> Observed:
+    """The likelihood is the same under any codes."""
+    own = observed.replicates
+    assert observed.target.values is not None and own is not None
+    values, several = classes.values[observed.target.values.astype(np.intp)], len(classes.labels) > 2
+    target = replace(observed.target, values=values, classes=classes if several else None)
+    return replace(
+        observed, target=target, replicates=lambda *which: classes.values[own(*which).astype(np.intp)]
+    )

@@ -12,6 +12,7 @@ from whichmodel.adapters.stored import LOG_DENSITY, Stored
 from whichmodel.core.arrays import Floats, Ints, Rows
 from whichmodel.core.errors import Undefined
 from whichmodel.core.facets import Fit, MarginalLikelihood, PosteriorDraws
+from whichmodel.core.findings import jacobian_finding
 from whichmodel.core.likelihood import LogLikelihood
 from whichmodel.core.sampling import Estimate, Trace
 from whichmodel.core.target import Target
@@ -19,6 +20,8 @@ from whichmodel.core.wording import listed
 from whichmodel.numerics.convergence import traced_totals
 
 Variables = str | Sequence[str] | None
+# The families that advice can start from, by what other libraries call them.
+_FAMILIES = {"Normal": "normal", "Poisson": "poisson"}
 
 
 class StoredDraws(PosteriorDraws):
@@ -60,7 +63,7 @@ class StoredDraws(PosteriorDraws):
         sources = {name: one.replicates for name, one in chosen.variables.items() if one.replicates}
         if len(sources) < len(chosen.variables) or (chosen.summed and len(sources) > 1):
             return super().replicate(draws, rows, rng)
-        return chosen.merged(lambda name, some: sources[name]().take(some)[draws], rows)
+        return chosen.merged(lambda name, some: sources[name](draws, some), rows)
 
 
 class StoredEvidence(MarginalLikelihood):
@@ -90,6 +93,11 @@ class PosteriorFit(Fit):
     def __init__(self, stored: Stored, var: Variables) -> None:
         self.stored, self.kind, self.draws = stored, stored.library, StoredDraws(stored, var)
         self.evidence = None if stored.evidence is None else StoredEvidence(self.draws)
+        if stored.jacobian:
+            response = next(one.target.response for one in stored.variables.values() if one.transform)
+            self.findings = [jacobian_finding(stored.jacobian, response)]
+        if len(kinds := {one.distribution for one in stored.variables.values()}) == 1 and not stored.jacobian:
+            self.like_family = _FAMILIES.get(kinds.pop(), "")
 
     def __repr__(self) -> str:
         return f"<{self.kind} posterior of {listed(self.stored.variables)}>"

@@ -54,11 +54,11 @@ def target_of(name: str, array: Any, values: Any, library: str | None) -> Target
     if values is not None and values.dtype == object:
         values = np.array(values.tolist())
     if values is None or values.dtype.kind not in "biuf":
-        return Target(rows, name, labelled=labelled)
+        return Target(rows, name, labelled=labelled, opaque=True)
     # PyMC stores each response in its distribution's type. Elsewhere whole numbers say nothing.
     whole = bool((values == np.round(values.astype(float))).all())
     discrete = values.dtype.kind != "f" if library in ("PyMC", "Bambi") else None if whole else False
-    return Target(rows, name, values.astype(np.float64).ravel(), discrete, labelled)
+    return Target(rows, name, values.astype(np.float64).ravel(), discrete, labelled, opaque=True)
 
 
 def _observed(
@@ -75,7 +75,8 @@ def _observed(
     if drawn is None or any(drawn.sizes.get(dim) != array.sizes.get(dim) for dim in SAMPLE_DIMS):
         return Observed(target, cache(partial(by_rows, array, dims)))
     drawn = drawn.astype(np.int8) if drawn.dtype == np.bool_ else drawn
-    return Observed(target, *(cache(partial(by_rows, values, dims)) for values in (array, drawn)))
+    log_likelihood, replicates = (cache(partial(by_rows, values, dims)) for values in (array, drawn))
+    return Observed(target, log_likelihood, lambda draws, rows: replicates().take(rows)[draws])
 
 
 def _counterpart(array: Any, group: Mapping[str, Any], name: str, alone: bool) -> Any:

@@ -1,30 +1,32 @@
-"""A PyMC model's own densities, as functions of many unconstrained points."""
+"""A PyMC model's own densities."""
 
-import math
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from threading import Lock
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
+from numba import NumbaPerformanceWarning
+from pymc.distributions.distribution import support_point
 from pymc.logprob.utils import replace_rvs_by_values
 from pymc.pytensorf import compile as compile_graph
 from pytensor.graph.replace import clone_replace
 
+from whichmodel.adapters import pymc_graph
+from whichmodel.adapters.density.base import Density, Free, Layout, end_to_end, sizes_of
 from whichmodel.adapters.labelled import SAMPLE_DIMS
-from whichmodel.adapters.pymc_graph import is_root, widens
-from whichmodel.adapters.spill import batches, scratch
-from whichmodel.core.arrays import Floats, Ints
+from whichmodel.adapters.pymc_graph import INTERPRETED, distribution
+from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError, Undefined
-from whichmodel.core.likelihood import LogLikelihood
-from whichmodel.numerics.sources import as_log_likelihood
 
-# Graphs that run once, or once for each draw, are not worth compiling.
-INTERPRETED = "FAST_COMPILE"
 # Numba needs no C compiler, and starts sooner than PyTensor's C code does on an empty cache.
 COMPILED = "NUMBA"
+ANOTHER_MODEL = "Give the model that was sampled, with the data that it had then."
+_CHECKED_DRAWS = 50
 
 
 class Batched:
@@ -35,134 +37,164 @@ class Batched:
         self._function.trust_input = True
         self._lock = Lock()  # A compiled function reuses its buffers.
 
-    def __call__(self, points: Floats, columns: Ints | slice = slice(None)) -> Floats:
+    def __call__(self, points: Floats) -> Floats:
         with self._lock, np.errstate(all="ignore"):
             points = np.require(points, np.float64, ["C", "W"])
-            return np.array([self._function(point)[columns].copy() for point in points])
+            # Numba compiles at the first call, with advice that is not for our users.
+            with warnings.catch_warnings(action="ignore", category=NumbaPerformanceWarning):
+                first = self._function(points[0])
+            values = np.empty((len(points), len(first)))
+            values[0] = first
+            for row, point in enumerate(points[1:], 1):
+                values[row] = self._function(point)
+            return values
 
 
-class PymcDensity:
-    """A point is the model's free variables, unconstrained, flattened and laid end to end.
-
-    `natural` has the draws of each free variable, as draws × its shape. `rows` counts those of each observed.
-    """
-
-    def __init__(self, model: Any, posterior: Mapping[str, Any], rows: Mapping[str, int], seed: int) -> None:
-        self.model, self.rows, self.seed, self._posterior = model, rows, seed, posterior
-        self.cost = sum(rows.values())
-        ends = 2 + np.cumsum(list(rows.values()), dtype=int)
-        self._columns = {name: np.arange(end - rows[name], end) for name, end in zip(rows, ends, strict=True)}
+class PymcDensity(Density):
+    def __init__(
+        self, model: Any, posterior: Mapping[str, Any], stats: Mapping[str, Any], rows: Mapping[str, int]
+    ) -> None:
+        super().__init__(rows)
+        self.model, self._posterior, self._stats = model, posterior, stats
+        self.chains = int(posterior[model.free_RVs[0].name].sizes["chain"])
 
     @cached_property
-    def natural(self) -> dict[Any, Any]:
+    def natural(self) -> dict[str, Any]:  # type: ignore[override]
         natural = {}
         for rv in self.model.free_RVs:
             stored, dims = self._posterior[rv.name], self.model.named_vars_to_dims.get(rv.name, ())
             values = stored.transpose(
                 *SAMPLE_DIMS, *(dims if set(dims) <= set(stored.dims) else ()), ...
             ).values
-            natural[rv] = values.reshape(-1, *values.shape[2:])
+            natural[rv.name] = values.reshape(-1, *values.shape[2:])
         return natural
 
+    @cached_property
+    def free(self) -> list[Free]:
+        model, found = self.model, []
+        for rv in model.free_RVs:
+            shape = self.natural[rv.name].shape[1:]
+            dims = model.named_vars_to_dims.get(rv.name) or [None] * len(shape)
+            axes = [
+                pd.Index(model.coords.get(dim) or range(size)) for dim, size in zip(dims, shape, strict=True)
+            ]
+            kind = (
+                pymc_graph.is_root(rv, model),
+                model.rvs_to_transforms[rv] is not None,
+                rv.owner.op.ndim_supp > 0,
+            )
+            found.append(Free(rv.name, axes, distribution(rv), *kind))
+        return found
+
     @property
-    def chains(self) -> int:
-        return int(self._posterior[self.model.free_RVs[0].name].sizes["chain"])
+    def extras(self) -> list[str]:
+        return [potential.name for potential in self.model.potentials]
+
+    @property
+    def discrete(self) -> list[str]:
+        return [value.name for value in self.model.discrete_value_vars]
+
+    def improper(self, names: Sequence[str]) -> str | None:
+        return pymc_graph.improper(self.model, [self.model[name] for name in names])
+
+    def handwritten(self) -> list[str]:
+        return [rv.name for rv in self.model.basic_RVs if pymc_graph.is_handwritten(rv, self.model)]
+
+    def centre(self, name: str) -> Floats:
+        rv = self.model[name]
+        centre = np.asarray(support_point(rv).eval(mode=INTERPRETED), np.float64)
+        if distribution(rv) != "LogNormal":
+            return centre
+        return np.broadcast_to(
+            np.exp(rv.owner.op.dist_params(rv.owner)[0].eval(mode=INTERPRETED)), centre.shape
+        )
+
+    def unconstrained(self, natural: Mapping[str, Any]) -> Floats:
+        return self._forward[1](np.hstack([natural[n].reshape(len(natural[n]), -1) for n in self.natural]))
 
     @cached_property
-    def points(self) -> Floats:
-        return self.unconstrained(self.natural)
+    def layout(self) -> Layout:
+        names, graphs = [*self.extras, *self.natural], self._term_graphs
+        sizes = self._batched(pt.stack([graphs[name].size for name in names]), INTERPRETED)(self.points[:1])[
+            0
+        ]
+        widths = dict(zip(names, map(int, sizes), strict=True))
+        parts = ({name: widths[name] for name in part} for part in (self.extras, self.natural))
+        return Layout.of(sizes_of(self._forward[0]), *parts, self.rows)
 
-    @cached_property
-    def places(self) -> dict[Any, slice]:
-        return self._layout[0]
+    def own_terms(self, points: Floats) -> Floats:
+        return self._terms(points)
 
-    def unconstrained(self, natural: Mapping[Any, Any]) -> Floats:
-        return self._layout[2](np.hstack([natural[rv].reshape(len(natural[rv]), -1) for rv in self.natural]))
+    def mass_between(self, name: str, low: Floats, high: Floats) -> Batched:
+        rv = self.model[name]
+        shape = self.model.rvs_to_values[rv].shape
+        try:
+            below, upto = (
+                pm.logcdf(rv, pt.reshape(edge, shape, ndim=rv.ndim), warn_rvs=False) for edge in (low, high)
+            )
+        except NotImplementedError:
+            raise InputError(
+                f"{name} has a density with no distribution function in PyMC, so it cannot be "
+                "integrated over y ± ½ to meet a model of counts. Leave one of the two out."
+            ) from None
+        mass = (upto + pt.log(-pt.expm1(below - upto))).ravel()
+        return self._batched(self.model.replace_rvs_by_values([mass])[0], COMPILED)
 
-    def log_density(self, points: Floats) -> Floats:
-        return self._terms(points, slice(0, 2)).sum(1)
-
-    def log_root_prior(self, points: Floats) -> Floats:
-        """The part of `log_density` that comes from the priors that can be widened."""
-        return self._terms(points, slice(0, 1))[:, 0]
-
-    def log_density_but_roots(self, points: Floats) -> Floats:
-        return self._terms(points, slice(1, 2))[:, 0]
-
-    def log_likelihood(self, points: Floats, name: str, rows: Ints) -> Floats:
-        return self._terms(points, self._columns[name][rows])
-
-    def log_mass(self, points: Floats, name: str, rows: Ints) -> Floats:
-        """The log probability of y ± ½. Where that underflows, the density is as good."""
-        mass = self._masses(points, self._columns[name][rows] - 2)
-        if np.isfinite(mass).all():
-            return mass
-        return np.where(np.isfinite(mass), mass, self.log_likelihood(points, name, rows))
-
-    def at_draws(self, name: str, function: Callable[[Floats, str, Ints], Floats]) -> LogLikelihood:
-        values, rows = scratch((len(self.points), self.rows[name])), np.arange(self.rows[name])
-        for some in batches(*values.shape):
-            values[some] = function(self.points[some], name, rows)
-        return as_log_likelihood(values.reshape(self.chains, -1, len(rows)))
-
-    def replicates(self, name: str) -> LogLikelihood:
+    def simulator(self, name: str) -> Callable[[Floats], Floats]:
         model, seed = self.model, np.random.SeedSequence([self.seed, *name.encode()]).generate_state(1)[0]
         given = {rv: value for rv, value in model.rvs_to_values.items() if rv is not model[name]}
         (drawn,) = replace_rvs_by_values(
             [model[name]], rvs_to_values=given, rvs_to_transforms=model.rvs_to_transforms
         )
         try:
-            draw = self.batched(drawn.ravel(), random_seed=int(seed), mode=INTERPRETED)
-            return self.at_draws(name, lambda points, *_: draw(points))
+            (draw := self._batched(drawn.ravel(), INTERPRETED, random_seed=int(seed)))(self.points[:1])
         except NotImplementedError:
             raise Undefined(
                 f"The distribution of {name} cannot make random draws.", "no_replicates"
             ) from None
+        return draw
 
-    def batched(self, graph: Any, mode: str = COMPILED, **options: Any) -> Batched:
+    def require_own_draws(self) -> None:
+        """NUTS records the log density of each draw, which tells the model that was sampled from any other."""
+        stats = self._stats
+        name = "lp" if "tree_depth" in stats else "logp" if "depth" in stats else ""
+        alone = not ({"accepted", "nstep_in"} & set(stats) or self.discrete)
+        if not (alone and name in stats and stats[name].dims == SAMPLE_DIMS):
+            return
+        if len(theirs := np.ravel(stats[name])) == len(self.points):
+            theirs, ours = theirs[:_CHECKED_DRAWS], self.log_density(self.points[:_CHECKED_DRAWS])
+            # Some samplers record its negative.
+            if min(np.std(ours - theirs), np.std(ours + theirs)) > 0.01 + 1e-5 * np.abs(ours).max():
+                raise InputError(f"The model's density is not the one that made these draws. {ANOTHER_MODEL}")
+
+    def _batched(self, graph: Any, mode: str, **options: Any) -> Batched:
         """A graph of the model's value variables, as a function of points."""
-        point = pt.dvector()
+        point, shapes = pt.dvector(), self._forward[0]
         values = {
-            (value := self.model.rvs_to_values[rv]): _shaped(point[place], self._layout[1][rv], value)
-            for rv, place in self.places.items()
+            (value := self.model.rvs_to_values[self.model[name]]): _shaped(point[place], shapes[name], value)
+            for name, place in end_to_end(sizes_of(shapes)).items()
         }
         return Batched(point, clone_replace(graph, values), mode=mode, **options)
 
     @cached_property
+    def _term_graphs(self) -> dict[str, Any]:
+        names = [*self.extras, *self.natural, *self.rows]
+        terms = self.model.logp([self.model[name] for name in names], sum=False)
+        return {name: term.ravel() for name, term in zip(names, terms, strict=True)}
+
+    @cached_property
     def _terms(self) -> Batched:
-        """One vector, so that one compilation serves: the root priors, all the rest, then every row."""
-        model = self.model
-        factors = [*model.basic_RVs, *model.potentials]
-        terms = dict(zip(factors, model.logp(factors, sum=False), strict=True))
-        roots = [rv for rv in model.free_RVs if is_root(rv, model) and widens(rv)]
-        parts = [[terms[rv] for rv in roots], [term for rv, term in terms.items() if rv not in roots]]
-        totals = pt.stack([sum((term.sum() for term in part), pt.zeros(())) for part in parts])
-        return self.batched(pt.concatenate([totals, *(terms[model[name]].ravel() for name in self.rows)]))
+        """One vector, so that one compilation serves."""
+        return self._batched(pt.concatenate(list(self._term_graphs.values())), COMPILED)
 
     @cached_property
-    def _masses(self) -> Batched:
-        masses = []
-        for rv in (self.model[name] for name in self.rows):
-            try:
-                low, high = (
-                    pm.logcdf(rv, self.model.rvs_to_values[rv] + half, warn_rvs=False) for half in (-0.5, 0.5)
-                )
-            except NotImplementedError:
-                raise InputError(
-                    f"{rv.name} has a density with no distribution function in PyMC, so it cannot be "
-                    "integrated over y ± ½ to meet a model of counts. Leave one of the two out."
-                ) from None
-            masses.append((high + pt.log(-pt.expm1(low - high))).ravel())
-        return self.batched(self.model.replace_rvs_by_values([pt.concatenate(masses)])[0])
-
-    @cached_property
-    def _layout(self) -> tuple[dict[Any, slice], dict[Any, tuple[int, ...]], Batched]:
-        """Each variable's place in a point and its shape there, and the map from natural values to points."""
+    def _forward(self) -> tuple[dict[str, tuple[int, ...]], Batched]:
+        """Each variable's shape in a point, and the map from natural values to points."""
         model, flat = self.model, pt.dvector()
-        places = _end_to_end([draws.shape[1:] for draws in self.natural.values()])
+        natural_shapes = {name: draws.shape[1:] for name, draws in self.natural.items()}
         given = {
-            rv: _shaped(flat[place], draws.shape[1:], rv)
-            for (rv, draws), place in zip(self.natural.items(), places, strict=True)
+            model[name]: _shaped(flat[place], natural_shapes[name], model[name])
+            for name, place in end_to_end(sizes_of(natural_shapes)).items()
         }
         # A transform may depend on other variables, as the bounds of a uniform do.
         forward = [
@@ -175,11 +207,7 @@ class PymcDensity:
         first = np.concatenate([np.ravel(draws[0]) for draws in self.natural.values()]).astype(np.float64)
         shapes = [np.shape(value) for value in compile_graph([flat], forward, mode=INTERPRETED)(first)]
         function = Batched(flat, pt.concatenate([value.ravel() for value in forward]), mode=INTERPRETED)
-        return (
-            dict(zip(given, _end_to_end(shapes), strict=True)),
-            dict(zip(given, shapes, strict=True)),
-            function,
-        )
+        return dict(zip(self.natural, shapes, strict=True)), function
 
 
 def _shaped(values: Any, shape: tuple[int, ...], like: Any) -> Any:
@@ -187,8 +215,3 @@ def _shaped(values: Any, shape: tuple[int, ...], like: Any) -> Any:
         values.reshape(shape) if len(shape) > 1 else pt.specify_shape(values, shape) if shape else values[0]
     )
     return like.type.filter_variable(shaped.astype(like.dtype))
-
-
-def _end_to_end(shapes: Sequence[tuple[int, ...]]) -> list[slice]:
-    ends = np.cumsum([math.prod(shape) for shape in shapes]).tolist()
-    return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]

@@ -30,6 +30,8 @@ class Selection:
         discrete = kinds.pop() if len(kinds) == 1 else None
         known = [target.values for target in targets if target.values is not None]
         complete = len(known) == len(targets)
+        marks = [np.zeros(len(t), int) if t.censoring is None else t.censoring for t in targets]
+        censored, opaque = any(map(np.any, marks)), any(target.opaque for target in targets)
         if self.summed:
             if not all(target.rows.equals(targets[0].rows) for target in targets):
                 raise InputError(
@@ -37,14 +39,26 @@ class Selection:
                     f"To join them end to end, give var={list(self.variables)}."
                 )
             total = reduce(np.add, known) if complete else None  # It tells these responses from others.
-            return replace(targets[0], response=" + ".join(self.variables), values=total, discrete=discrete)
+            name, censoring = " + ".join(self.variables), np.max(np.abs(marks), axis=0) if censored else None
+            return Target(
+                targets[0].rows,
+                name,
+                total,
+                discrete,
+                targets[0].labelled,
+                censoring=censoring,
+                opaque=opaque,
+            )
         rows = targets[0].rows.append([t.rows for t in targets[1:]])
         labelled = all(t.labelled for t in targets)
         if not (labelled and rows.is_unique):
             names = np.repeat(list(self.variables), [len(target) for target in targets])
             rows = pd.MultiIndex.from_arrays([names, rows.to_flat_index()])
         values = np.concatenate(known) if complete else None
-        return Target(rows, listed(self.variables), values, discrete, labelled)
+        censoring = np.concatenate(marks) if censored else None
+        return Target(
+            rows, listed(self.variables), values, discrete, labelled, censoring=censoring, opaque=opaque
+        )
 
     def merged(self, read: Callable[[str, Ints], Any], rows: Rows) -> Floats:
         """Anything × these rows, given a way to read some rows of one variable."""

@@ -15,6 +15,8 @@ from whichmodel.adapters.stored import Stored
 from whichmodel.core.errors import InputError
 
 _SETTING = re.compile(r"#\s*(\w+) = (.*?)( \(Default\))?\s*")
+# The model, the minute, the chain, and a code for the run.
+_CMDSTANR = re.compile(r"(.+?)(-\d{12})?-\d{1,3}-([0-9a-f]{6})")
 _STATS = {"lp__": "lp", "divergent__": "diverging"}
 _PREDICTIVE = ("y_rep", "yrep")
 
@@ -47,6 +49,8 @@ def run_of(path: Path) -> tuple[Path, object] | None:
     if not is_stan_csv(path):
         return None
     settings = _settings(path)
+    if from_r := _CMDSTANR.fullmatch(path.stem):
+        return path.with_name(from_r[1]), (settings.get("model"), from_r[2], from_r[3])
     numbered = re.fullmatch(r"(.*?[^\d_.-]|.*\d(?=[_.-]))[_.-]?(\d{1,3})", path.stem)
     if not (numbered and settings.get("id", "").isdecimal()):
         return path, None

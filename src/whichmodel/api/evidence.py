@@ -17,11 +17,16 @@ from whichmodel.core.sampling import Estimate, Trace
 from whichmodel.criteria.convergence import judge
 from whichmodel.criteria.evidence import chains_behind
 from whichmodel.models.model import Model
+from whichmodel.numerics.balance import is_balanced
 from whichmodel.numerics.bounds import Bounds, unconstrain
 from whichmodel.numerics.bridge import bridge_sampling
 from whichmodel.present.verdict.phrases import bayes_factor, strength
 
-_UNRELIABLE = "The estimate or its chains did not converge, so it may be far off. Sample more draws."
+
+def _warning(reliable: bool, doubt: str) -> str:
+    if doubt:
+        return f"\nIt may be far off, since {doubt}."
+    return "" if reliable else "\nThe estimate did not converge, so it may be far off. Sample more draws."
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,10 +37,11 @@ class Evidence:
     se: float
     method: str
     reliable: bool
+    doubt: str = ""
 
     def __repr__(self) -> str:
         error = f" ± {self.se:.3f}" if self.se else ""
-        warning = "" if self.reliable else f"\n{_UNRELIABLE}"
+        warning = _warning(self.reliable, self.doubt)
         return f"Log evidence {self.log_evidence:.3f}{error} ({self.method}){warning}"
 
 
@@ -48,6 +54,7 @@ class PointNull:
     log_bf01: float
     se: float
     reliable: bool
+    doubt: str = ""
 
     @property
     def bf01(self) -> float:
@@ -56,7 +63,7 @@ class PointNull:
     def __repr__(self) -> str:
         side, size = "for" if self.log_bf01 > 0 else "against", abs(self.log_bf01)
         error = f" ± {self.se:.3f}" if self.se else ""
-        warning = "" if self.reliable else f"\n{_UNRELIABLE}"
+        warning = _warning(self.reliable, self.doubt)
         return (
             f"The Bayes factor is {bayes_factor(size)} {side} {self.parameter} = {self.value:g} "
             f"(log BF01 {self.log_bf01:.3f}{error}): {strength(size)}.{warning}"
@@ -71,7 +78,7 @@ def evidence(
     upper: Bounds = np.inf,
     seed: int = 0,
 ) -> Evidence:
-    """The log marginal likelihood of a fitted `Model`, a PyMC or Bambi model with its draws, or any draws.
+    """The log marginal likelihood of a fitted `Model`, a model with its draws, or any draws.
 
     Plain draws are draws × parameters or chains × draws × parameters, within the `lower` and `upper` bounds.
     Their `log_density` maps points × parameters to the log of prior times likelihood, with every constant.
@@ -91,7 +98,7 @@ def evidence(
         found = _doubting(fitted.evidence.log_evidence(), fitted)
     else:
         found = _from_draws(np.asarray(fit, float), log_density, lower, upper, seed)
-    return Evidence(float(found.value), float(found.se), found.method, found.reliable)
+    return Evidence(float(found.value), float(found.se), found.method, found.reliable, found.doubt)
 
 
 def point_null(fit: Any, parameter: str, value: float = 0.0, *, seed: int = 0) -> PointNull:
@@ -107,11 +114,13 @@ def point_null(fit: Any, parameter: str, value: float = 0.0, *, seed: int = 0) -
     """
     fitted = _fitted(fit, seed)
     if fitted.evidence is None:
-        raise InputError("A point null needs the model's density. Pass a PyMC or Bambi model with its draws.")
+        raise InputError("A point null needs the model's density. Pass the model with its draws.")
     if not (isinstance(value, Real) and math.isfinite(value)):
         raise InputError(f"The value to test must be a finite number, not {value!r}.")
     found = _doubting(fitted.evidence.point_null(parameter, float(value)), fitted)
-    return PointNull(parameter, float(value), float(found.value), float(found.se), found.reliable)
+    return PointNull(
+        parameter, float(value), float(found.value), float(found.se), found.reliable, found.doubt
+    )
 
 
 def _fitted(fit: Any, seed: int) -> Fit:
@@ -121,7 +130,8 @@ def _fitted(fit: Any, seed: int) -> Fit:
 
 
 def _doubting(found: Estimate, fit: Fit) -> Estimate:
-    return replace(found, reliable=False) if chains_behind(fit).doubts else found
+    doubt = chains_behind(fit).doubts.get(LOG_EVIDENCE.key)
+    return replace(found, reliable=False, doubt=doubt) if doubt else found
 
 
 def _from_draws(
@@ -136,4 +146,6 @@ def _from_draws(
     free, density = unconstrain(chains.reshape(-1, draws.shape[-1]), log_density, lower, upper)
     found = bridge_sampling(free, density, chains=len(chains), rng=np.random.default_rng(seed))
     trace = Trace({str(index): chains[..., index] for index in range(draws.shape[-1])}, "given")
-    return replace(found, reliable=False) if judge(trace, [LOG_EVIDENCE.key]).doubts else found
+    trace = replace(trace, of_posterior=is_balanced(free, density, len(chains)))
+    doubt = judge(trace, [LOG_EVIDENCE.key]).doubts.get(LOG_EVIDENCE.key)
+    return replace(found, reliable=False, doubt=doubt) if doubt else found

@@ -29,6 +29,7 @@ _SHAPES = {
     "min": ("its lower tail is too thin", "its lower tail reaches too far"),
     "iqr": ("its predictions are too wide in the middle", "its predictions are too narrow in the middle"),
 }
+_IN_WORDS = {"negbinomial": "negative binomial", "student": "Student-t"}
 _GENERAL_REMEDY = "Try another family, or look for a missing predictor."
 
 
@@ -45,6 +46,8 @@ def misfit(check: Check) -> Misfit:
     """The main thing that is wrong in a check that failed."""
     failed = {name: each.p_value == 0 for name, each in check.statistics.items() if each.failed}
     outliers = failed.get("max") is True or failed.get("min") is False
+    if check.of_classes:
+        return Misfit("its probabilities do not match how often each class occurs")
     if check.pit.failed and check.binary:
         return Misfit("its probabilities do not match how often the event happens")
     if check.pit.failed:
@@ -62,8 +65,11 @@ def misfit(check: Check) -> Misfit:
     return Misfit(shape, "", (("negbinomial",) if check.discrete else ("student",)) if wider else ())
 
 
-def findings(check: Check, model: str, kind: str) -> list[Finding]:
-    """One warning if the check failed, and a note if it passed with little to go on."""
+def findings(check: Check, model: str, family: str, foreign: bool = False) -> list[Finding]:
+    """One warning if the check failed, and a note if it passed with little to go on.
+
+    Of a `foreign` model the `family` may be unknown, and then so is what else to try.
+    """
     pit, numbers = check.pit, {"pit_p": check.pit.p_value}
     if not check.failed:
         message = (
@@ -75,11 +81,13 @@ def findings(check: Check, model: str, kind: str) -> list[Finding]:
     beyond = [_beyond(name, each) for name, each in check.statistics.items() if each.failed]
     sentences = [f"It fails the predictive checks: {found.shape}.", found.evidence]
     sentences += [f"No simulated data set reaches the data's {listed(beyond)}."] * bool(beyond)
-    bounded = check.binary or kind.startswith("binomial")
-    families = [] if bounded or kind in found.families else list(found.families)
+    bounded = check.binary or family.startswith("binomial")
+    families = [] if bounded or not family or family in found.families else list(found.families)
     if check.observed.min() <= 0:
-        families = [family for family in families if family not in ("lognormal", "gamma")]
+        families = [other for other in families if other not in ("lognormal", "gamma")]
     remedy = f"Try the {listed(families, last='or')} family." if families else _GENERAL_REMEDY
+    if foreign and families:  # Its library has other names for them.
+        remedy = f"Try a {listed((_IN_WORDS.get(other, other) for other in families), last='or')} likelihood."
     numbers |= {f"p_{name}": each.p_value for name, each in check.statistics.items()}
     message = " ".join(filter(None, sentences))
     return [Finding("misfit", message, "warning", model, numbers=numbers, remedy=remedy)]

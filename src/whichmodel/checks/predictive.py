@@ -29,6 +29,7 @@ class Check:
     binary: bool
     statistics: dict[str, stats.Statistic]
     pit: Pit
+    of_classes: bool = False
 
     @property
     def failed(self) -> bool:
@@ -65,6 +66,8 @@ def check(
         parameters = log_lik[:: max(len(draws) // 100, 1)].var(0).sum()
     loose = bool(parameters > np.sqrt(len(rows)))
     usual = ["mean"] if binary else [name for name in stats.BUILT_IN if discrete or name != "zeros"]
+    of_classes = fit.target.classes is not None  # The mean of their codes would mean nothing.
+    usual = [] if of_classes else usual
     chosen = asked or {name: name for name in usual}
     known = stats.built_in([s for s in chosen.values() if isinstance(s, str)], observed, replicates, loose)
     found = {name: known[given] for name, given in chosen.items() if isinstance(given, str)}
@@ -73,7 +76,9 @@ def check(
         every = np.arange(count) if order is None else order
         whole = replicates if len(rows) == count else _one_by_one(simulator, draws, every, rng)
         found |= stats.users_own(functions, response[every], whole)
-    return Check(rows, observed, replicates, discrete, binary, {name: found[name] for name in chosen}, pit)
+    return Check(
+        rows, observed, replicates, discrete, binary, {name: found[name] for name in chosen}, pit, of_classes
+    )
 
 
 def _response(fit: Fit) -> Floats:

@@ -122,6 +122,13 @@ class PosteriorDraws(ABC):
     def joint(self) -> Joint:
         raise Undefined("Draws alone give no evidence: that needs the model's density too.", "no_evidence")
 
+    def for_new_groups(self, groups: Ints) -> LogLikelihood | None:
+        """At some of the draws, with each group's own effects integrated out. None if that cannot be done.
+
+        A group's rows share its joint log-likelihood, and each is `scored` by its own.
+        """
+        return None
+
     def leave_out(self, rows: Ints) -> Floats:
         """Each row's log score given all the others, by a shortcut; NaN where there is none."""
         return np.full(len(rows), np.nan)
@@ -142,7 +149,7 @@ class MarginalLikelihood(ABC):
 
     def point_null(self, parameter: str, value: float) -> Estimate:
         """The log Bayes factor of the model with one parameter fixed at `value`, against the model."""
-        raise InputError("A point null needs the model's density. Pass a PyMC or Bambi model with its draws.")
+        raise InputError("A point null needs the model's density. Pass the model with its draws.")
 
 
 class NewRows(ABC):

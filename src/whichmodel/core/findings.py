@@ -20,3 +20,11 @@ class Finding:
     rows: tuple[Hashable, ...] = ()
     numbers: Mapping[str, float] = field(default_factory=dict)
     remedy: str = ""
+
+
+def jacobian_finding(jacobian: float, response: str | None) -> Finding:
+    message = (
+        f"The response is transformed, so the Jacobian ({jacobian:+,.1f}) is added to every log score. "
+        f"All figures are for {response} itself."
+    )
+    return Finding("jacobian", message, numbers={"jacobian": jacobian})

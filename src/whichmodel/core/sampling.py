@@ -2,18 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 
 from whichmodel.core.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value with its Monte Carlo error, which is 0 where the method is exact."""
+    """A value with its Monte Carlo error, which is 0 where the method is exact.
+
+    `doubt` is a clause that says why it is not `reliable`, where more draws would not help.
+    """
 
     value: float
     se: float
     method: str
     reliable: bool = True
+    doubt: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +29,7 @@ class Trace:
     sampler: str
     independent: bool = False
     diverging: Bools | None = None
+    of_posterior: bool = True  # Unless the model's own density shows that they are not.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +39,7 @@ class Joint:
     `log_density` is prior times likelihood. `log_likelihood(points, rows)` is points × rows. `cost` is
     roughly the number of terms in one evaluation of `log_density`. `scored` is to `log_likelihood` as in
     `LogLikelihood`. `without(points, rows)` is `log_density` with those rows left out, where that can be had
-    without subtracting them.
+    without subtracting them. Repair may evaluate it at `most_evaluations` points.
     """
 
     draws: Floats
@@ -43,3 +49,4 @@ class Joint:
     cost: int
     scored: Callable[[Floats, Ints], Floats] | None = None
     without: Callable[[Floats, Ints], Floats] | None = None
+    most_evaluations: float = inf

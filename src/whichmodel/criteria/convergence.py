@@ -15,10 +15,15 @@ _RHAT = (1.01, 1.05)
 _ESS = (400, 100)
 _DIVERGING_SHARE = 0.01
 _UNCONVERGED = "the chains have not converged"
+NOT_POSTERIOR = "the draws are not from the model's posterior"
 
 
 def judge(trace: Trace, resting: Iterable[str] = ()) -> Assessment:
     """`resting` are the keys of the quantities that come from these draws."""
+    if not trace.of_posterior:
+        message = "The draws are not from this model's posterior, as those of a variational fit seldom are. Scores from them are unreliable."
+        finding = Finding("not_posterior", message, "warning", remedy="Sample this very model with NUTS.")
+        return Assessment(findings=[finding], doubts=dict.fromkeys(resting, NOT_POSTERIOR))
     varying = {
         name: draws for name, draws in trace.parameters.items() if not trace.independent and np.ptp(draws) > 0
     }

@@ -18,7 +18,14 @@ def assess(fit: Fit, setting: Setting) -> Assessment:
         zip(WIDTHS, fit.evidence.by_width(WIDTHS), strict=True)
     )
     result.evidence_prior = fit.evidence.default_prior
-    if not found.reliable:
+    if found.doubt:
+        result.doubts.setdefault(LOG_EVIDENCE.key, found.doubt)
+        message = f"The evidence may be off by any amount, since {found.doubt}."
+        remedy = (
+            "Build it from the library's own distributions, or give its draws and density to wm.evidence."
+        )
+        result.findings.append(Finding("evidence_unreliable", message, "warning", remedy=remedy))
+    elif not found.reliable:
         result.doubts.setdefault(LOG_EVIDENCE.key, f"the estimate by {found.method} did not converge")
         message = f"The evidence by {found.method} did not converge, so it may be far off."
         remedy = "Sample more draws, or simplify the model."

@@ -4,7 +4,7 @@ from math import log, nan
 
 from whichmodel.core.errors import Undefined
 from whichmodel.core.facets import Fit
-from whichmodel.core.findings import Finding
+from whichmodel.core.findings import Finding, jacobian_finding
 from whichmodel.core.quantities import QUANTITIES
 from whichmodel.core.record import Assessment, Scores
 from whichmodel.criteria.setting import Setting
@@ -21,11 +21,7 @@ def assess(fit: Fit, setting: Setting) -> Assessment:
         {"n_params": k, "jacobian": jacobian} | dict.fromkeys(["log_lik", "r2", *penalties], nan)
     )
     if jacobian:
-        message = (
-            f"The response is transformed, so the Jacobian ({jacobian:+,.1f}) is added to every log score. "
-            f"All figures are for {fit.target.response} itself."
-        )
-        result.findings.append(Finding("jacobian", message, numbers={"jacobian": jacobian}))
+        result.findings.append(jacobian_finding(jacobian, fit.target.response))
     try:
         maximum = likelihood.maximum()
     except Undefined as reason:

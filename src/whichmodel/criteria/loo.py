@@ -15,6 +15,7 @@ from whichmodel.core.quantities import LOO, WAIC
 from whichmodel.core.record import Assessment, Scores
 from whichmodel.core.wording import counted, named_rows
 from whichmodel.criteria import convergence
+from whichmodel.criteria.groups import with_effects_integrated
 from whichmodel.criteria.repair import mender_for
 from whichmodel.criteria.setting import Setting
 from whichmodel.numerics.blocks import map_blocks
@@ -32,6 +33,8 @@ from whichmodel.numerics.quadrature import log_sum
 # The estimate of k has a standard error near 0.15, so a row of leverage 1 can slip under the threshold. Its
 # variance cannot: that is at least ½.
 _K_MARGIN = 0.2
+# With this share of rows near the threshold, and as many effective parameters, PSIS errs high in the rest too.
+_CROWDED = 0.15
 _OF_DRAWS = ("max_k", "k_threshold", "min_ess", "rhat", "ess_bulk", "ess_tail")
 
 
@@ -65,6 +68,8 @@ def assess(fit: Fit, setting: Setting) -> Assessment:
             result.doubts.setdefault(
                 LOO.key, f"Pareto k is too high in {named_rows(labels[found.unreliable])}"
             )
+        elif any(finding.code == "optimistic_total" for finding in found.findings):
+            result.doubts.setdefault(LOO.key, "LOO is optimistic with so many parameters")
         elif not found.rows.refitted.all():
             values["min_ess"] = found.psis.ess[~found.rows.refitted].min()
     result.add(Assessment(values, findings=found.findings))
@@ -99,14 +104,21 @@ def by_importance(draws: PosteriorDraws, labels: Any, r_eff: float | None = None
     source = draws.log_likelihood() if r_eff is None else replace(draws.log_likelihood(), r_eff=r_eff)
     rows, threshold = smoothed(source, labels), k_threshold(source.draws)
     high = rows.pareto_k > threshold
-    exact, moved, error = _mend(draws, rows, threshold)
+    crowded = (rows.pareto_k > threshold - _K_MARGIN).mean() > _CROWDED
+    integrated = _with_own_effects_integrated(draws, source.rows) if crowded else None
+    exact, moved, error = _mend(draws, source, rows, threshold, integrated)
     is_exact, is_moved = ~np.isnan(exact), ~np.isnan(moved)
     mended, unreliable = is_exact | is_moved, high & ~is_exact & ~is_moved
 
-    findings = _influential(labels, high & is_exact, draws.leave_out_method)
+    method = (
+        draws.leave_out_method if integrated is None else "found with the row's own effect integrated out"
+    )
+    findings = _influential(labels, high & is_exact, method)
     findings += _influential(labels, is_moved, "mended by moment matching")
     if unreliable.any():
         findings.append(_unmended(draws, labels[unreliable], rows.pareto_k[unreliable].max(), threshold))
+    if crowded and (rows.lppd - rows.elpd)[~mended].sum() > _CROWDED * source.rows:
+        findings.append(_optimistic(float((rows.lppd - rows.elpd).sum()), source.rows))
     if len(plain := labels[~rows.smoothed & ~mended]):
         message = (
             f"No Pareto tail fits {named_rows(plain)}, where the log-likelihood is constant, tied or "
@@ -157,18 +169,27 @@ def _rescored(source: LogLikelihood, rows: PointwiseLoo) -> PointwiseLoo:
     return replace(rows, elpd=elpd, lppd=lppd, variance=covariance)
 
 
-def _mend(draws: PosteriorDraws, rows: PointwiseLoo, threshold: float) -> tuple[Floats, Floats, float]:
-    """The scores from the fit's own shortcut and from moving the draws, NaN elsewhere, and their error."""
+def _with_own_effects_integrated(draws: PosteriorDraws, rows: int) -> Floats | None:
+    found = with_effects_integrated(draws, np.arange(rows))
+    return None if found is None else np.where(found.k > found.threshold, np.nan, found.elpd)
+
+
+def _mend(
+    draws: PosteriorDraws, source: LogLikelihood, rows: PointwiseLoo, threshold: float, known: Floats | None
+) -> tuple[Floats, Floats, float]:
+    """The scores that are `known` or from the fit's own shortcut, and those from moving the draws, with their error."""
     k, (exact, moved) = rows.pareto_k, np.full((2, len(rows.elpd)), np.nan)
     suspect = (k > threshold) | ((k > threshold - _K_MARGIN) & (rows.variance > LARGE_VARIANCE))
     weighty = draws.prefers_shortcut & (rows.variance > LARGE_VARIANCE / 2)
-    if len(doubtful := np.flatnonzero(suspect | weighty)):
+    if known is not None:
+        exact = known
+    elif len(doubtful := np.flatnonzero(suspect | weighty)):
         exact[doubtful] = draws.leave_out(doubtful)
     pending = np.flatnonzero(suspect & np.isnan(exact))
-    if not (len(pending) and (mender := mender_for(draws))):
+    if not (len(pending) and (mender := mender_for(draws)) and mender.could_mend(len(pending))):
         return exact, moved, 0.0
     for row in track(pending[np.argsort(-k[pending]), None], "repair"):
-        moved[row] = mender.scores(row)
+        moved[row] = mender.scores(row, source.take(row)[:, 0])
     return exact, moved, mender.error
 
 
@@ -177,6 +198,15 @@ def _influential(labels: Any, mended: Bools, how: str) -> list[Finding]:
         return []
     message = f"LOO was {how} for {counted(mended.sum(), 'influential row')}: {named_rows(labels[mended])}."
     return [Finding("mended", message, rows=tuple(labels[mended].tolist()))]
+
+
+def _optimistic(size: float, rows: int) -> Finding:
+    message = (
+        f"It has about {size:,.0f} effective parameters for {rows:,} rows, as with an effect for each. "
+        "The LOO total is then optimistic, even in the rows whose Pareto k is low."
+    )
+    remedy = "Pass the model with its draws, or a log-likelihood with each row's own effect integrated out."
+    return Finding("optimistic_total", message, "warning", remedy=remedy)
 
 
 def _unmended(draws: PosteriorDraws, labels: Any, worst: float, threshold: float) -> Finding:

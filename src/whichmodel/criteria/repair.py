@@ -1,7 +1,7 @@
 """Mend what importance sampling could not: move the draws to the posterior without the rows."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from math import hypot
 
 import numpy as np
@@ -10,13 +10,16 @@ from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import Undefined
 from whichmodel.core.facets import PosteriorDraws
 from whichmodel.core.sampling import Joint
-from whichmodel.numerics.reweighting import log_evidence_ratio
+from whichmodel.numerics.quadrature import log_sum
+from whichmodel.numerics.reweighting import Reweighted, reweighted
 
 # The budget for one model: this many ratios of evidences, or fewer where draws × rows × ratios would pass
 # the second figure. A few are always tried.
 MOST_RATIOS = 200
 _MOST_TERMS = 2e9
 _FEWEST_RATIOS = 5
+_FEWEST_EVALUATIONS = 2000  # That a ratio takes.
+_FEWEST_EFFECTIVE = 200
 # Subtracting a log-likelihood this large leaves only rounding errors of the rest.
 _SWAMPING = 1e13
 
@@ -28,36 +31,55 @@ class Mender:
         self._joint = joint
         self.error = 0.0  # The Monte Carlo error of all the scores given so far, together.
         affordable = _MOST_TERMS // (joint.cost * len(joint.draws))
-        self.budget = int(np.clip(affordable, _FEWEST_RATIOS, MOST_RATIOS))
+        self._ratios = int(np.clip(affordable, _FEWEST_RATIOS, MOST_RATIOS))
+        self._evaluations = joint.most_evaluations
+
+    def could_mend(self, count: int) -> bool:
+        """If not all, the score stays unreliable, and the wait would be for nothing."""
+        return count * _FEWEST_EVALUATIONS <= self._evaluations
 
     @cached_property
     def _at_draws(self) -> Floats:
         return self._joint.log_density(self._joint.draws)
 
-    def scores(self, left_out: Ints) -> Floats:
-        """Each row's log score given the rows not left out. NaN if that fails, or the budget is spent."""
+    def scores(self, left_out: Ints, at_draws: Floats) -> Floats:
+        """Each row's log score given the rows not left out. NaN if that fails, or the budget is spent.
+
+        `at_draws` is the log-likelihood of these rows together.
+        """
         joint, score = self._joint, self._joint.scored or self._joint.log_likelihood
-        simple = len(left_out) == 1 and joint.scored is None
-        cost = 1 if simple else 1 + len(left_out)
-        if cost > self.budget:
+        if (rest := self._without(left_out, at_draws, lambda points: np.zeros(len(points)))) is None:
             return np.full(len(left_out), np.nan)
-        self.budget -= cost
+        if len(left_out) == 1 and joint.scored is None:
+            return np.array([-rest.ratio.value])
 
-        rest = self._log_ratio(left_out, lambda points: np.zeros(len(points)))
-        if simple or np.isnan(rest):
-            return np.full(len(left_out), -rest)
+        # The draws without the rows score most of them. A row far from those needs draws of its own.
+        kept = np.isfinite(rest.log_weights)
+        self._evaluations -= kept.sum()
+        terms = rest.log_weights[kept, None] + score(rest.points[kept], left_out)
+        scores, effective = (
+            log_sum(terms) - log_sum(rest.log_weights[kept]),
+            np.exp(2 * log_sum(terms) - log_sum(2 * terms)),
+        )
+        for row in np.flatnonzero(~(effective > _FEWEST_EFFECTIVE)):
+            with_row = self._without(left_out, at_draws, partial(_one_row, score, left_out[[row]]))
+            if with_row is None:
+                return np.full(len(left_out), np.nan)
+            scores[row] = with_row.ratio.value - rest.ratio.value
+        return scores
 
-        def with_row(row: Ints) -> float:
-            return self._log_ratio(left_out, lambda points: score(points, row)[:, 0])
-
-        return np.array([with_row(row) for row in left_out[:, None]]) - rest
-
-    def _log_ratio(self, left_out: Ints, factor: Callable[[Floats], Floats]) -> float:
-        """The evidence without these rows, times a factor, over the whole evidence."""
+    def _without(
+        self, left_out: Ints, at_draws: Floats, factor: Callable[[Floats], Floats]
+    ) -> Reweighted | None:
+        """The posterior without these rows, times a factor."""
         joint, largest = self._joint, 0.0
+        if self._ratios < 1 or self._evaluations <= 0:
+            return None
+        self._ratios -= 1
 
         def other(points: Floats) -> Floats:
             nonlocal largest
+            self._evaluations -= len(points)
             if joint.without is not None:
                 return joint.without(points, left_out) + factor(points)
             rows = joint.log_likelihood(points, left_out).sum(1)
@@ -65,16 +87,18 @@ class Mender:
             return joint.log_density(points) - rows + factor(points)
 
         with np.errstate(invalid="ignore"):
-            at_draws = (
-                self._at_draws - joint.log_likelihood(joint.draws, left_out).sum(1) + factor(joint.draws)
+            changed = self._at_draws - at_draws + factor(joint.draws)
+            found = reweighted(
+                joint.draws, self._at_draws, other, chains=joint.chains, other_at_draws=changed
             )
-            ratio = log_evidence_ratio(
-                joint.draws, self._at_draws, other, chains=joint.chains, other_at_draws=at_draws
-            )
-        if not (ratio.reliable and largest < _SWAMPING):
-            return np.nan
-        self.error = hypot(self.error, ratio.se)
-        return ratio.value
+        if not (found.ratio.reliable and largest < _SWAMPING):
+            return None
+        self.error = hypot(self.error, found.ratio.se)
+        return found
+
+
+def _one_row(score: Callable[[Floats, Ints], Floats], row: Ints, points: Floats) -> Floats:
+    return score(points, row)[:, 0]
 
 
 def mender_for(draws: PosteriorDraws) -> Mender | None:

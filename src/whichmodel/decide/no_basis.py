@@ -12,7 +12,7 @@ def why_no_evidence(record: Record) -> str:
     return (
         "Identifying a model takes evidence or BIC from every candidate, "
         f"but {listed(causes) or 'none has it'}. "
-        "Pass a PyMC or Bambi model with its draws, leave that candidate out, or use the goal predict."
+        "Pass the model with its draws, leave that candidate out, or use the goal predict."
     )
 
 

@@ -11,6 +11,7 @@ from whichmodel.core.findings import Finding
 from whichmodel.core.progress import track
 from whichmodel.decide.decision import Decision
 from whichmodel.engine.binding import Bound
+from whichmodel.models.fit import RegressionFit
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +26,15 @@ class Checker:
         for name in [decision.leader, *decision.best_first]:
             leaders.setdefault(fits[name].kind, name)
         for name in track(leaders.values(), "Checking model"):
-            with suppress(Undefined):
+            # Another library's code may raise anything, which must not cost the comparison.
+            with suppress(Undefined if isinstance(fits[name], RegressionFit) else Exception):
                 self.routine[name] = self._run(name, None)
             fits[name].release()
-        return [
-            f for name, done in self.routine.items() for f in misfit.findings(done, name, fits[name].kind)
-        ]
+        findings = []
+        for name, done in self.routine.items():
+            foreign = not isinstance(fit := fits[name], RegressionFit)
+            findings += misfit.findings(done, name, fit.like_family if foreign else fit.kind, foreign)
+        return findings
 
     def of(self, name: str, statistics: Statistics | None = None) -> Check:
         if statistics is None and name in self.routine:

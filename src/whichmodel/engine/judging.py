@@ -22,7 +22,15 @@ from whichmodel.engine.workers import Workers
 # With more rows in doubt than this share, the rest are no longer the same question.
 _MOST_DOUBTED = 0.1
 # The findings that make a score unreliable. Bad chains come first, since they raise Pareto k too.
-_CAUSES = ("convergence", "evidence_unreliable", "high_k", "large_p_waic")
+_CAUSES = (
+    "not_posterior",
+    "convergence",
+    "evidence_unreliable",
+    "high_k",
+    "large_p_waic",
+    "optimistic_total",
+)
+_OF_EVERY_ROW = ("not_posterior", "convergence", "optimistic_total")
 
 
 def judge(
@@ -96,8 +104,8 @@ def _without_doubted_rows(board: Scoreboard, doubted: list[str]) -> tuple[int, s
         return None
     marked = np.zeros(len(board.record.target), bool)
     for model in (board.record.models[name] for name in doubted):
-        unconverged = any((f.code, f.severity) == ("convergence", "warning") for f in model.findings)
-        if unconverged or (rows := model.scores[board.basis.key].diagnostics.get("unreliable")) is None:
+        whole = any(f.code in _OF_EVERY_ROW and f.severity == "warning" for f in model.findings)
+        if whole or (rows := model.scores[board.basis.key].diagnostics.get("unreliable")) is None:
             return None  # Every row is in doubt.
         marked |= rows > 0
     if not 0 < marked.mean() <= _MOST_DOUBTED:

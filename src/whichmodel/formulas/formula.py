@@ -47,7 +47,7 @@ class Formula:
         expansion = TermExpansion(self._right)
         response_parts(self._left)
         read = [self._left, *(read_factor(node).inner for node in (*expansion.factors, *expansion.offsets))]
-        self._names = tuple(dict.fromkeys(name for node in read for name in node.columns()))
+        self.names = tuple(dict.fromkeys(name for node in read for name in node.columns()))
         self._subtracted = expansion.subtracted
         self._has_dot, self.has_offset = has_dot(self._right), bool(expansion.offsets)
 
@@ -90,7 +90,7 @@ class Formula:
         return Design(self._bind(table).right, _with_rows(table))
 
     def _bind(self, table: pd.DataFrame, whole: bool = False) -> _Bound:
-        found = tuple([self._find(table, name, whole) for name in self._names])
+        found = tuple([self._find(table, name, whole) for name in self.names])
         if not self._has_dot:
             return _bound(self, found, ())
         guides = conventions_of(table).guides
@@ -126,7 +126,7 @@ def parse(text: str) -> Formula:
 
 @lru_cache(maxsize=2048)
 def _bound(formula: Formula, found: tuple[str | None, ...], available: tuple[str, ...]) -> _Bound:
-    spellings = dict(zip(formula._names, found, strict=True))
+    spellings = dict(zip(formula.names, found, strict=True))
     left, right = _respelled(formula._left, spellings), _respelled(formula._right, spellings)
     responses = left.columns()
     expansion = TermExpansion(right, [name for name in available if name not in responses])

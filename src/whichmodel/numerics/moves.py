@@ -34,12 +34,12 @@ class Move:
     def standardise(self, draws: Floats) -> tuple[Floats, Floats]:
         return self.stretch((draws[:, self.columns] - self.centre) @ self.whiten)
 
-    def log_ratios(self, draws: Floats, log_density: Floats, other: LogDensity) -> Floats:
+    def apply(self, draws: Floats) -> tuple[Floats, Floats]:
+        """With the log Jacobian at each."""
         z, log_slope = self.standardise(draws)
         moved = draws.copy()
         moved[:, self.columns] = self.offset + z @ self.matrix
-        log_jacobian = log_slope + np.linalg.slogdet(self.matrix @ self.whiten)[1]
-        return evaluate(other, moved) + log_jacobian - log_density
+        return moved, log_slope + np.linalg.slogdet(self.matrix @ self.whiten)[1]
 
     def most_widened(self) -> Floats:
         relative = self.matrix @ self.whiten
@@ -60,7 +60,8 @@ class _Sample:
 
     def log_ratios(self, move: Move) -> Floats:
         self.trials -= 1
-        return move.log_ratios(self.draws, self.log_density, self.other)
+        moved, log_jacobian = move.apply(self.draws)
+        return evaluate(self.other, moved) + log_jacobian - self.log_density
 
 
 def fit_move(

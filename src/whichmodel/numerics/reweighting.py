@@ -5,6 +5,7 @@ Moving the draws to match the other density's moments (Paananen et al. 2021) mak
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -29,7 +30,27 @@ _ERROR_AIM = 0.005
 _FEWEST_PER_HALF = 500
 
 
-def log_evidence_ratio(
+def log_evidence_ratio(draws: Floats, log_density: Floats, other: LogDensity, *, chains: int) -> Estimate:
+    """log(∫exp(other) / ∫exp(density)), given draws × dimensions from the density and its log at each.
+
+    >>> x = np.random.default_rng(0).normal(size=(4000, 1))
+    >>> far = log_evidence_ratio(x, -x[:, 0] ** 2 / 2, lambda t: 3 - (t[:, 0] - 20) ** 2 / 2, chains=4)
+    >>> round(far.value, 2), far.reliable
+    (3.0, True)
+    """
+    return reweighted(draws, log_density, other, chains=chains).ratio
+
+
+@dataclass(frozen=True, eq=False)
+class Reweighted:
+    """With `log_weights`, the `points` are a sample from the other density."""
+
+    ratio: Estimate
+    points: Floats
+    log_weights: Floats
+
+
+def reweighted(
     draws: Floats,
     log_density: Floats,
     other: LogDensity,
@@ -37,16 +58,11 @@ def log_evidence_ratio(
     chains: int,
     max_evaluations: int = 80_000,
     other_at_draws: Floats | None = None,
-) -> Estimate:
-    """log(∫exp(other) / ∫exp(density)), given draws × dimensions from the density and its log at each.
+) -> Reweighted:
+    """`other` must have no mass where the density has none at all.
 
-    `other` is evaluated at no more than `max_evaluations` points, or once at each draw if that is more and
-    `other_at_draws` is missing. It must have no mass where the density has none at all.
-
-    >>> x = np.random.default_rng(0).normal(size=(4000, 1))
-    >>> far = log_evidence_ratio(x, -x[:, 0] ** 2 / 2, lambda t: 3 - (t[:, 0] - 20) ** 2 / 2, chains=4)
-    >>> round(far.value, 2), far.reliable
-    (3.0, True)
+    It is evaluated at no more than `max_evaluations` points, or once at each draw if that is more and
+    `other_at_draws` is missing.
     """
     early, late = segments(len(draws), chains, 2)
     if not (np.isfinite(draws).all() and np.isfinite(log_density).all()):
@@ -63,25 +79,28 @@ def log_evidence_ratio(
         for half in (late.ravel(), early.ravel())
     ]
     if not any(fits):
-        return unmoved
-    parts = [
-        _moved_ratios(*fit, half, draws, log_density, other) if fit else plain[half]
-        for fit, half in zip(fits, (early, late), strict=True)
-    ]
-    moved = _combined(parts, "moment matching")
-    # Any move spoils the neck of a funnel. The draws may then do better unmoved, if they miss no mass.
-    confirmed = (
-        unmoved.reliable and unmoved.se < moved.se and moved.value - unmoved.value < min(2 * moved.se, 0.2)
+        return Reweighted(unmoved, draws, plain)
+    points, parts = zip(
+        *(
+            _moved(*fit, half, draws, log_density, other) if fit else (draws[half.ravel()], plain[half])
+            for fit, half in zip(fits, (early, late), strict=True)
+        ),
+        strict=True,
     )
-    return unmoved if confirmed else moved
+    moved = _combined(list(parts), "moment matching")
+    # Any move spoils the neck of a funnel. The draws may then do better unmoved, if they miss no mass.
+    if unmoved.reliable and unmoved.se < moved.se and moved.value - unmoved.value < min(2 * moved.se, 0.2):
+        return Reweighted(unmoved, draws, plain)
+    return Reweighted(moved, np.vstack(points), np.concatenate([part.ravel() for part in parts]))
 
 
-def _moved_ratios(
+def _moved(
     move: Move, variance: float, half: Ints, draws: Floats, log_density: Floats, other: LogDensity
-) -> Floats:
-    """Chains × draws of log ratios, at as many of the half's draws as the move's misfit calls for."""
+) -> tuple[Floats, Floats]:
+    """As many of the half's draws as the move's misfit calls for, and chains × draws of their log ratios."""
     some = thinned(half, max(_FEWEST_PER_HALF, variance / _ERROR_AIM**2))
-    return move.log_ratios(draws[some.ravel()], log_density[some.ravel()], other).reshape(some.shape)
+    points, log_jacobian = move.apply(draws[some.ravel()])
+    return points, (evaluate(other, points) + log_jacobian - log_density[some.ravel()]).reshape(some.shape)
 
 
 def _combined(parts: list[Floats], method: str) -> Estimate:

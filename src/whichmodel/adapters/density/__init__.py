@@ -1,0 +1,1 @@
+"""What a model adds to its draws, whichever library it is from."""

@@ -7,6 +7,7 @@ import statsmodels.formula.api as smf
 from adapter_contract import check_contract
 from scipy import stats
 from scipy.special import expit, logsumexp
+from sklearn.linear_model import LogisticRegression
 
 import whichmodel as wm
 from whichmodel.adapters.adapt import adapt
@@ -111,3 +112,27 @@ def test_yes_is_the_event_whichever_level_bambi_models(data):
     np.testing.assert_allclose(
         ours.new_rows.predict(table).draws(30, np.random.default_rng(0))[0], 1 - chance_of_no
     )
+
+
+@pytest.mark.parametrize(
+    ("family", "levels"),
+    [("cumulative", [1, 2, 5]), ("cumulative", ["low", "mid", "high"]), ("categorical", [*"uvw"])],
+)
+def test_classes_keep_the_users_levels(data, family, levels):
+    table = data.assign(kind=pd.Categorical(levels * 8, levels, ordered=True))
+    model, fit = unsampled("kind ~ x", family, table)
+    result = wm.compare({"m": (model, fit)})
+    predicted = result.predict(table, {"m": 1})
+    theirs = model.predict(fit, inplace=False).posterior["p"].mean(["chain", "draw"])
+    np.testing.assert_allclose(predicted[[f"p[{level}]" for level in levels]], theirs, atol=0.03)
+    assert set(predicted["class"]) | set(result.predict_draws(table, {"m": 1}).ravel()) <= set(levels)
+    beside = {"m": (model, fit), "theirs": wm.Estimator(LogisticRegression(), "kind ~ x")}
+    assert "cv_mse" not in wm.compare(beside, table, basis="brier", cv=3).table
+
+
+def test_new_groups_agree_with_refitting(pair, data):
+    scores = wm.compare({"m": pair}, data, group="site").pointwise["m"]
+    for row in (0, 5, 8):
+        rest = np.flatnonzero(data.site != data.site.iloc[row])
+        exact = exact_evidence(data, np.append(rest, row)) - exact_evidence(data, rest)
+        assert scores.iloc[row] == pytest.approx(exact, abs=0.3)

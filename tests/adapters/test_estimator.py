@@ -7,6 +7,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold, PredefinedSplit, cross_val_predict
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
@@ -73,40 +74,54 @@ def test_scales_are_learned_from_the_training_rows():
     assert squared_error(Ridge(30), "y ~ scale(x)") == pytest.approx(np.mean((DATA.y - predicted) ** 2))
 
 
-def test_a_transformed_response_is_scored_on_its_own_scale():
-    result = wm.compare(wm.Estimator(Ridge(), "log(y) ~ x"), DATA, cv=FOLDS)
-    predicted = np.exp(held_out(Ridge(), ["x"], np.log(DATA.y)))
-    np.testing.assert_allclose(result.pointwise.iloc[:, 0], (DATA.y - predicted) ** 2)
-    assert "back_transformed" in [finding.code for finding in result.findings]
+def test_a_transformed_response_is_turned_back_to_a_mean_even_by_a_model_that_interpolates():
+    rng = np.random.default_rng(1)
+    table = {"x": (x := rng.uniform(size=4000)), "y": np.exp(x + rng.normal(0, 0.6, 4000))}
+    models = [
+        wm.Estimator(each, "log(y) ~ x") for each in (Ridge(), KNeighborsRegressor(50, weights=_lopsided))
+    ]
+    result, new = wm.compare(models, table), np.linspace(0.1, 0.9, 400)
+    for fit in result.fits.values():
+        assert np.mean(fit.predict({"x": new})["mean"] / np.exp(new + 0.18)) == pytest.approx(1, abs=0.04)
+    assert result.table["cv_mse"].iloc[0] == pytest.approx(
+        np.mean((table["y"] - np.exp(x + 0.18)) ** 2), rel=0.01
+    )
 
 
-def test_classifiers_get_a_log_score_that_is_never_clipped():
+def _lopsided(distances):
+    """A training row gets its own value back."""
+    return np.where(distances == 0, 1e9, 1)
+
+
+def test_one_probability_of_0_moves_the_ranking_to_the_brier_score():
     models = {
         "formula": "won ~ x",
         "logistic": wm.Estimator(LogisticRegression(), "won ~ x"),
         "tree": wm.Estimator(DecisionTreeClassifier(), "won ~ x"),
     }
     result = wm.compare(models, DATA, cv=FOLDS)
+    assert result.basis == "cv_mse" and "ranking is by the Brier score" in result.verdict.text
+    asked = wm.compare(models, DATA, cv=FOLDS, basis="cv")
     chances = held_out(LogisticRegression(), ["x"], DATA.won, method="predict_proba")
-    assert result.basis == "cv"
     np.testing.assert_allclose(
-        result.pointwise["logistic"], np.log(np.where(DATA.won == "yes", *chances.T[::-1]))
+        asked.pointwise["logistic"], np.log(np.where(DATA.won == "yes", *chances.T[::-1]))
     )
-    assert result.table.loc["tree", "elpd_cv"] == -np.inf and "tree" not in result.verdict.contenders
-    assert ("zero_probability", "tree") in [(finding.code, finding.model) for finding in result.findings]
+    assert asked.table.loc["tree", "elpd_cv"] == -np.inf and "tree" not in asked.verdict.contenders
+    brier = wm.compare(models, DATA, cv=FOLDS, basis="brier").table
+    np.testing.assert_allclose(brier["cv_brier"], result.table["cv_mse"])
 
 
-@pytest.mark.parametrize("labels", [(1, 2), (-1, 1), (0, 1)])
+@pytest.mark.parametrize("labels", [(1, 2), (-1, 1), (0, 1), ("no", "yes"), ("yes", "no")])
 @pytest.mark.parametrize("kind", [LogisticRegression, LinearSVC])
 def test_class_weights_refer_to_the_users_own_labels(kind, labels):
-    codes, weighted = np.where(DATA.won == "yes", *labels[::-1]), kind(class_weight={1: 5})
+    codes, weighted = np.where(DATA.won == "yes", *labels[::-1]), kind(class_weight={labels[1]: 5})
     result = wm.compare([wm.Estimator(weighted, "won ~ x")], DATA.assign(won=codes), cv=FOLDS)
-    predicted = np.empty(len(codes))
+    predicted, event = np.empty(len(codes)), max(labels)
     # Not cross_val_predict, which renumbers the classes before it asks for probabilities.
     for train, test in PredefinedSplit(FOLDS).split():
         fit, new = weighted.fit(x[train, None], codes[train]), x[test, None]
-        predicted[test] = fit.predict(new) == labels[1] if kind is LinearSVC else fit.predict_proba(new)[:, 1]
-    expected = np.mean(((codes == labels[1]) * 1.0 - predicted) ** 2)
+        predicted[test] = fit.predict(new) == event if kind is LinearSVC else fit.predict_proba(new)[:, 1]
+    expected = np.mean(((codes == event) * 1.0 - predicted) ** 2)
     assert result.table["cv_mse"].item() == pytest.approx(expected)
 
 
@@ -126,7 +141,7 @@ def test_a_failing_estimator_becomes_a_finding():
             lambda: wm.Estimator(FrozenEstimator(Ridge().fit(DATA[["x"]], DATA.y)), "y ~ x"),
             "seen the test rows",
         ),
-        (lambda: wm.Estimator(LogisticRegression(), "y ~ x"), "two values"),
+        (lambda: wm.Estimator(LogisticRegression(), "y ~ x"), "use a regressor"),
         (lambda: wm.Estimator(Ridge(), "y ~ offset(x)"), "offset"),
     ],
 )

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-import xarray as xr
 from adapter_contract import check_contract
+from posteriors import tree
 from scipy import stats
 from scipy.special import gammaln
 
@@ -14,21 +14,6 @@ pytestmark = pytest.mark.slow
 
 Y = np.append(np.random.default_rng(0).normal(1, 1, 11), 12.0)
 COUNTS = np.array([3, 1, 4, 2, 5, 3, 0, 2, 6, 3, 2, 4])
-
-
-@pytest.fixture(scope="module")
-def pm():
-    """Interpreting graphs this small is quicker than compiling them."""
-    with pytest.importorskip("pytensor").config.change_flags(mode="FAST_COMPILE", cxx=""):
-        yield pytest.importorskip("pymc")
-
-
-def tree(**draws):
-    dims = {
-        name: ["chain", "draw", *(f"{name}_dim_{i}" for i in range(v.ndim - 1))] for name, v in draws.items()
-    }
-    arrays = {name: (dims[name], v.reshape(4, -1, *v.shape[1:])) for name, v in draws.items()}
-    return xr.DataTree.from_dict({"posterior": xr.Dataset(arrays)})
 
 
 def mean_draws(y, prior_sd, centre=0.0):

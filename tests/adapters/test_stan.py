@@ -61,6 +61,13 @@ def test_the_command_gathers_each_runs_chains(tmp_path, capsys):
     assert models[0]["elpd_loo"] == pytest.approx(wm.loo(CHAINS).elpd)
 
 
+def test_cmdstanrs_chains_are_gathered_by_their_run(tmp_path):
+    for code in ("1a2b3c", "4d5e6f"):
+        for number, path in enumerate(CHAINS, 1):
+            shutil.copy(path, tmp_path / f"model-202601011200-{number}-{code}.csv")
+    assert wm.compare(sorted(tmp_path.iterdir())).table["elpd_loo"].tolist() == [wm.loo(CHAINS).elpd] * 2
+
+
 @pytest.mark.parametrize("change", [("mean_model", "other"), ("mean.json", "b.json"), ("id = 2", "id = 1")])
 def test_numbered_files_of_different_runs_stay_apart(tmp_path, change):
     shutil.copy(CHAINS[0], tmp_path)

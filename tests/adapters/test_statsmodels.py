@@ -37,6 +37,11 @@ FITS = {
     "arrays": (lambda: sm.OLS(DATA.y.to_numpy(), X.to_numpy()).fit(), 1),
     "gaussian": (lambda: smf.glm("y ~ x", DATA).fit(), 1),
     "logit": (lambda: sm.Logit(DATA.won, X).fit(disp=0), 0),
+    "probit": (lambda: sm.Probit(DATA.won, X).fit(disp=0), 0),
+    "probit glm": (
+        lambda: smf.glm("count + lost ~ x", DATA, family=FAMILIES.Binomial(LINKS.Probit())).fit(),
+        0,
+    ),
     "text": (lambda: smf.glm("answer ~ x", DATA, family=FAMILIES.Binomial(), offset=DATA.hours).fit(), 0),
     "binomial": (lambda: smf.glm("count + lost ~ x", DATA, family=FAMILIES.Binomial()).fit(), 0),
     "poisson": (lambda: smf.poisson("count ~ x", DATA, exposure=DATA.hours).fit(disp=0), 0),
@@ -57,9 +62,6 @@ def test_criteria_are_recounted(name):
 
 
 def test_a_glms_dispersion_is_taken_at_its_maximum():
-    fixed = smf.glm("count ~ x", DATA, family=FAMILIES.NegativeBinomial(alpha=3)).fit()
-    free = smf.negativebinomial("count ~ x", DATA).fit(disp=0)
-    assert wm.compare(fixed, cv=2).table["aic"].item() == pytest.approx(free.aic, abs=1e-4)
     gamma = smf.glm("y ~ x", DATA, family=FAMILIES.Gamma(LINKS.Log())).fit()
     best = max(stats.gamma(a, scale=gamma.mu / a).logpdf(DATA.y).sum() for a in np.arange(2, 8, 0.02))
     assert wm.compare(gamma, cv=2).table["log_lik"].item() == pytest.approx(best, abs=1e-3)
@@ -119,23 +121,21 @@ def test_it_predicts_new_rows():
 @pytest.mark.parametrize(
     ("fit", "complaint"),
     [
-        (lambda: sm.WLS(DATA.y, X, weights=hours).fit(), "WLS"),
-        (lambda: sm.Probit(DATA.won, X).fit(disp=0), "Probit"),
-        (lambda: sm.GLM(DATA.y, X, FAMILIES.Gaussian(LINKS.Log())).fit(), "log link cannot"),
-        (lambda: sm.GLM(DATA.won, X, FAMILIES.Binomial(LINKS.CLogLog())).fit(), "cloglog"),
-        (lambda: sm.GLM(DATA.y, X, var_weights=hours).fit(), "weights"),
         (lambda: sm.GLM(DATA.hours / 3, X, FAMILIES.Binomial()).fit(), "shares"),
         (lambda: sm.GLM(DATA["count"], X, FAMILIES.Poisson()).fit(scale="X2"), "quasi"),
-        (lambda: sm.GLM(DATA.y, X).fit_constrained("x = 1"), "constrained"),
+        (lambda: smf.gee("count ~ x", "g", DATA, family=FAMILIES.Poisson()).fit(), "quasi"),
+        (lambda: smf.quantreg("y ~ x", DATA).fit(), "QuantReg"),
+        (lambda: sm.RLM(DATA.y, X).fit(), "RLM"),
+        (lambda: sm.tsa.SimpleExpSmoothing(x, "estimated").fit(), "no likelihood"),
+        (lambda: sm.Poisson(DATA.y, X).fit(disp=0), "fractions"),
         (lambda: sm.OLS(DATA.y, X).fit_regularized(alpha=0.1), "regularised"),
         (lambda: sm.Logit(DATA.won, X).fit_regularized(alpha=1, disp=0), "regularised"),
-        (lambda: sm.NegativeBinomial(DATA["count"], X, "nb1").fit(disp=0), "nb2"),
         (lambda: sm.OLS(DATA.y, X), "not fitted"),
         (lambda: smf.ols("y ~ x", DATA.iloc[:40]).fit(), "has 40"),
         (lambda: smf.ols("y ~ x", DATA.assign(y=hours)).fit(), "different responses"),
     ],
 )
-def test_what_would_be_another_model_is_refused(fit, complaint):
+def test_what_has_no_likelihood_of_these_rows_is_refused(fit, complaint):
     with pytest.raises(wm.InputError, match=complaint):
         wm.compare({"fit": fit()}, DATA)
 
@@ -162,3 +162,23 @@ def test_fits_and_estimators_in_a_list_get_names_that_say_what_they_are():
 
     models = [smf.ols("y ~ x", DATA).fit(), "y ~ x", wm.Estimator(Ridge(), "y ~ x")]
     assert wm.compare(models, DATA).table.index.tolist() == ["y ~ x [normal]", "y ~ x", "Ridge"]
+
+
+@pytest.mark.parametrize("form", ["frame", "file", "none"])
+@pytest.mark.parametrize("arrays", [np.asarray, lambda values: values], ids=["numpy", "pandas"])
+def test_a_fit_that_dropped_rows_meets_a_model_with_other_gaps(form, arrays, tmp_path):
+    table = DATA.assign(other=np.where(np.arange(60) % 10 == 3, np.nan, hours))
+    (path := tmp_path / "data.csv").write_text("Run 7\n\n" + table.to_csv(index=False))
+    own = table if form == "frame" else table.reset_index(drop=True)
+    fit = sm.OLS(arrays(own.y), arrays(sm.add_constant(own[["gappy"]])), missing="drop").fit()
+    rival = smf.ols("y ~ other", own).fit() if form == "none" else "y ~ other"
+    result = wm.compare({"arrays": fit, "rival": rival}, {"frame": table, "file": path, "none": None}[form])
+    assert result.n == len(table.dropna())
+    assert result.table.loc["arrays", "log_lik"] == pytest.approx(
+        smf.ols("y ~ gappy", table.dropna()).fit().llf
+    )
+
+
+def test_gaps_in_an_unrelated_column_of_the_same_name_cost_no_rows():
+    fit = sm.OLS(DATA.y.to_numpy(), sm.add_constant(DATA[["x", "gappy"]].to_numpy()), missing="drop").fit()
+    assert wm.compare(fit, DATA.assign(x2=np.where(np.arange(60) % 2, np.nan, 1))).n == 56

@@ -14,7 +14,7 @@ from numba import NumbaPerformanceWarning
 from pymc.distributions.distribution import support_point
 from pymc.logprob.utils import replace_rvs_by_values
 from pymc.pytensorf import compile as compile_graph
-from pytensor.graph.replace import clone_replace
+from pytensor.graph.replace import clone_replace, vectorize_graph
 
 from whichmodel.adapters import pymc_graph
 from whichmodel.adapters.density.base import Density, Free, Layout, end_to_end, sizes_of
@@ -110,7 +110,8 @@ class PymcDensity(Density):
         )
 
     def unconstrained(self, natural: Mapping[str, Any]) -> Floats:
-        return self._forward[1](np.hstack([natural[n].reshape(len(natural[n]), -1) for n in self.natural]))
+        parts = self._transformed(natural).values()
+        return np.hstack([part.reshape(len(part), -1) for part in parts], dtype=np.float64)
 
     @cached_property
     def layout(self) -> Layout:
@@ -120,7 +121,7 @@ class PymcDensity(Density):
         ]
         widths = dict(zip(names, map(int, sizes), strict=True))
         parts = ({name: widths[name] for name in part} for part in (self.extras, self.natural))
-        return Layout.of(sizes_of(self._forward[0]), *parts, self.rows)
+        return Layout.of(sizes_of(self._shapes), *parts, self.rows)
 
     def own_terms(self, points: Floats) -> Floats:
         return self._terms(points)
@@ -169,9 +170,9 @@ class PymcDensity(Density):
 
     def _batched(self, graph: Any, mode: str, **options: Any) -> Batched:
         """A graph of the model's value variables, as a function of points."""
-        point, shapes = pt.dvector(), self._forward[0]
+        point, shapes = pt.dvector(), self._shapes
         values = {
-            (value := self.model.rvs_to_values[self.model[name]]): _shaped(point[place], shapes[name], value)
+            (value := self.model.rvs_to_values[self.model[name]]): _part(point, place, shapes[name], value)
             for name, place in end_to_end(sizes_of(shapes)).items()
         }
         return Batched(point, clone_replace(graph, values), mode=mode, **options)
@@ -188,30 +189,34 @@ class PymcDensity(Density):
         return self._batched(pt.concatenate(list(self._term_graphs.values())), COMPILED)
 
     @cached_property
-    def _forward(self) -> tuple[dict[str, tuple[int, ...]], Batched]:
-        """Each variable's shape in a point, and the map from natural values to points."""
-        model, flat = self.model, pt.dvector()
-        natural_shapes = {name: draws.shape[1:] for name, draws in self.natural.items()}
-        given = {
-            model[name]: _shaped(flat[place], natural_shapes[name], model[name])
-            for name, place in end_to_end(sizes_of(natural_shapes)).items()
-        }
-        # A transform may depend on other variables, as the bounds of a uniform do.
+    def _shapes(self) -> dict[str, tuple[int, ...]]:
+        """In a point."""
+        first = {name: draws[:1] for name, draws in self.natural.items()}
+        return {name: values.shape[1:] for name, values in self._transformed(first).items()}
+
+    def _transformed(self, natural: Mapping[str, Any]) -> dict[str, Any]:
+        inputs = [np.asarray(natural[rv.name], rv.dtype) for rv in self.model.free_RVs]
+        with np.errstate(all="ignore"):
+            return dict(zip(self.natural, self._forward(*inputs), strict=True))
+
+    @cached_property
+    def _forward(self) -> Any:
+        """From draws of every variable to those of their transforms. A transform may depend on others."""
+        model, given = self.model, {rv: rv.type() for rv in self.model.free_RVs}
         forward = [
             transform.forward(value, *rv.owner.inputs)
             if (transform := model.rvs_to_transforms[rv])
             else value
             for rv, value in given.items()
         ]
-        forward = replace_rvs_by_values(forward, rvs_to_values=given)
-        first = np.concatenate([np.ravel(draws[0]) for draws in self.natural.values()]).astype(np.float64)
-        shapes = [np.shape(value) for value in compile_graph([flat], forward, mode=INTERPRETED)(first)]
-        function = Batched(flat, pt.concatenate([value.ravel() for value in forward]), mode=INTERPRETED)
-        return dict(zip(self.natural, shapes, strict=True)), function
+        many = {one: pt.tensor(dtype=one.dtype, shape=(None, *one.type.shape)) for one in given.values()}
+        forward = vectorize_graph(replace_rvs_by_values(forward, rvs_to_values=given), many)
+        return compile_graph(list(many.values()), forward, mode=INTERPRETED)
 
 
-def _shaped(values: Any, shape: tuple[int, ...], like: Any) -> Any:
-    shaped = (
-        values.reshape(shape) if len(shape) > 1 else pt.specify_shape(values, shape) if shape else values[0]
-    )
-    return like.type.filter_variable(shaped.astype(like.dtype))
+def _part(point: Any, place: slice, shape: tuple[int, ...], like: Any) -> Any:
+    if len(shape) > 1:
+        part = point[place].reshape(shape)
+    else:
+        part = pt.specify_shape(point[place], shape) if shape else point[place.start]
+    return like.type.filter_variable(part.astype(like.dtype))

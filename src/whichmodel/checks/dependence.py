@@ -239,7 +239,7 @@ def _is_sorted(values: Floats, counted: Bools | None = None) -> bool:
     turns, _ = _turns_and_onward(steps)
     if turns > _SORTED * len(steps) / 2:
         return False
-    shares = np.bincount(pd.factorize(values)[0]) / len(values)
+    shares = np.bincount(pd.factorize(values, use_na_sentinel=False)[0]) / len(values)
     return bool(turns <= _SORTED * len(steps) * (1 - shares @ shares) / 2)
 
 

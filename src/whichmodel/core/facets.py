@@ -122,8 +122,8 @@ class PosteriorDraws(ABC):
     def joint(self) -> Joint:
         raise Undefined("Draws alone give no evidence: that needs the model's density too.", "no_evidence")
 
-    def for_new_groups(self, groups: Ints) -> LogLikelihood | None:
-        """At some of the draws, with each group's own effects integrated out. None if that cannot be done.
+    def for_new_groups(self, groups: Ints) -> "PosteriorDraws | None":
+        """Some of the draws, with each group's own effects integrated out. None if that cannot be done.
 
         A group's rows share its joint log-likelihood, and each is `scored` by its own.
         """

@@ -54,7 +54,9 @@ def judge(trace: Trace, resting: Iterable[str] = ()) -> Assessment:
         remedy = "Sample longer, tighten the priors or reparameterise."
         message = f"{lead}: {listed(problems)}.{consequence}"
         result.findings.append(
-            Finding("convergence", message, "warning" if failed else "note", numbers=values, remedy=remedy)
+            Finding(
+                "convergence", message, "warning" if failed else "note", numbers=dict(values), remedy=remedy
+            )
         )
     if failed:
         result.doubts = dict.fromkeys(resting, _UNCONVERGED)

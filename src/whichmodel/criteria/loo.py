@@ -15,7 +15,7 @@ from whichmodel.core.quantities import LOO, WAIC
 from whichmodel.core.record import Assessment, Scores
 from whichmodel.core.wording import counted, named_rows
 from whichmodel.criteria import convergence
-from whichmodel.criteria.groups import with_effects_integrated
+from whichmodel.criteria.groups import left_out
 from whichmodel.criteria.repair import mender_for
 from whichmodel.criteria.setting import Setting
 from whichmodel.numerics.blocks import map_blocks
@@ -170,8 +170,10 @@ def _rescored(source: LogLikelihood, rows: PointwiseLoo) -> PointwiseLoo:
 
 
 def _with_own_effects_integrated(draws: PosteriorDraws, rows: int) -> Floats | None:
-    found = with_effects_integrated(draws, np.arange(rows))
-    return None if found is None else np.where(found.k > found.threshold, np.nan, found.elpd)
+    if (integrated := draws.for_new_groups(np.arange(rows))) is None:
+        return None
+    found = left_out(integrated.log_likelihood(), np.arange(rows))
+    return np.where(found.failed, np.nan, found.elpd)
 
 
 def _mend(

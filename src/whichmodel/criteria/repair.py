@@ -19,7 +19,7 @@ MOST_RATIOS = 200
 _MOST_TERMS = 2e9
 _FEWEST_RATIOS = 5
 _FEWEST_EVALUATIONS = 2000  # That a ratio takes.
-_FEWEST_EFFECTIVE = 200
+_FEWEST_DRAWS, _FEWEST_EFFECTIVE = 100, 50
 # Subtracting a log-likelihood this large leaves only rounding errors of the rest.
 _SWAMPING = 1e13
 
@@ -53,20 +53,29 @@ class Mender:
         if len(left_out) == 1 and joint.scored is None:
             return np.array([-rest.ratio.value])
 
-        # The draws without the rows score most of them. A row far from those needs draws of its own.
-        kept = np.isfinite(rest.log_weights)
-        self._evaluations -= kept.sum()
-        terms = rest.log_weights[kept, None] + score(rest.points[kept], left_out)
-        scores, effective = (
-            log_sum(terms) - log_sum(rest.log_weights[kept]),
-            np.exp(2 * log_sum(terms) - log_sum(2 * terms)),
-        )
-        for row in np.flatnonzero(~(effective > _FEWEST_EFFECTIVE)):
-            with_row = self._without(left_out, at_draws, partial(_one_row, score, left_out[[row]]))
-            if with_row is None:
+        # The draws without the rows score most of them. Rows far from those need draws moved towards one.
+        scores, effective = self._averaged(rest, left_out, None)
+        while len(far := np.flatnonzero(effective < _FEWEST_EFFECTIVE)):
+            far = far[np.argsort(effective[far])]
+            near = self._without(left_out, at_draws, partial(_one_row, score, left_out[far[:1]]))
+            if near is None:
                 return np.full(len(left_out), np.nan)
-            scores[row] = with_row.ratio.value - rest.ratio.value
-        return scores
+            scores[far], effective[far] = self._averaged(near, left_out[far], 0)
+            effective[far[0]] = np.inf
+        return scores - rest.ratio.value
+
+    def _averaged(self, sample: Reweighted, rows: Ints, favoured: int | None) -> tuple[Floats, Floats]:
+        """The log evidence of the rest with each row, and the draws that it is worth.
+
+        The sample is of the rest, or of the rest with the row at the position `favoured`.
+        """
+        kept = np.isfinite(sample.log_weights)
+        self._evaluations -= kept.sum()
+        weights = sample.log_weights[kept, None] - log_sum(sample.log_weights[kept])
+        scores = (self._joint.scored or self._joint.log_likelihood)(sample.points[kept], rows)
+        terms = weights + (scores if favoured is None else scores - scores[:, [favoured]])
+        effective = np.exp(2 * log_sum(terms) - log_sum(2 * terms))
+        return log_sum(terms) + sample.ratio.value, np.nan_to_num(effective)
 
     def _without(
         self, left_out: Ints, at_draws: Floats, factor: Callable[[Floats], Floats]
@@ -103,6 +112,7 @@ def _one_row(score: Callable[[Floats, Ints], Floats], row: Ints, points: Floats)
 
 def mender_for(draws: PosteriorDraws) -> Mender | None:
     try:
-        return Mender(draws.joint())
+        joint = draws.joint()
     except Undefined:
         return None
+    return Mender(joint) if len(joint.draws) >= _FEWEST_DRAWS else None

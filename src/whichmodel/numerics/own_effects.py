@@ -4,9 +4,12 @@ Given those, the groups are independent, so one evaluation of the density serves
 likelihood comes from Laplace's method, and each row's own from importance sampling (Merkle et al. 2019).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
+from operator import add
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -19,11 +22,24 @@ _FLATTEST = 1e-8
 _SETTLED = 0.05  # A rise in the log density that a quadratic may be trusted for.
 _MOST_STEPS = 12
 _BLOCK_CELLS = 2**16
-_LOST_MASS = 0.1  # The most by which the points may miss a population's total of 1.
 
 
-def evaluations_per_draw(size: int) -> int:
-    return 2 * _nodes(size) + 3 * (1 + size * (size + 3) // 2)
+class Integrated(NamedTuple):
+    """At `some` points: the groups' joint log-likelihoods, the rows' own, and each population's total `mass`.
+
+    That mass should average 1.
+    """
+
+    some: slice
+    together: Floats
+    alone: Floats
+    mass: Floats
+
+
+def evaluations_per_draw(size: int) -> tuple[int, int]:
+    """With so many effects in a group: for the groups together, and for the rows alone."""
+    for_a_quadratic = 1 + size * (size + 3) // 2
+    return 2 * for_a_quadratic, 3 * for_a_quadratic + 2 * _nodes(size)
 
 
 def _nodes(size: int) -> int:
@@ -94,30 +110,28 @@ class OwnEffects:
         self._to_groups = sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
         self._size = coordinates.shape[1]
 
-    def integrate(self, points: Floats, alone: Floats, seed: int) -> Floats | None:
-        """Draws × groups of the joint log-likelihood, up to a constant for each group. None if that fails.
+    def together(self, points: Floats) -> Floats:
+        """Points × groups of their joint log-likelihood, up to a constant for each group."""
+        with np.errstate(all="ignore"):
+            return np.vstack([self._posterior(points[some])[0].log_integral for some in self._blocks(points)])
 
-        `alone` is filled with draws × rows of each row's own.
-        """
-        rng, count, nodes = np.random.default_rng(seed), len(self._real), _nodes(self._size)
+    def alone(self, points: Floats, seed: int) -> Iterator[Integrated]:
+        """Block after block of the points."""
+        rng, nodes = np.random.default_rng(seed), _nodes(self._size)
         sobol = qmc.Sobol(self._size, rng=rng).random_base2(int(np.ceil(np.log2(len(points) * nodes))))
         # Shifted for each group, so that their errors cancel.
-        uniform, shifts = sobol.reshape(-1, nodes, 1, self._size), rng.random((2, count, self._size))
-        together, mass = np.empty((len(points), count)), np.zeros(count)
-        step = max(_BLOCK_CELLS // len(self._groups), 16)
-        with np.errstate(all="ignore"):
-            for rows in (
-                slice(start, min(start + step, len(points))) for start in range(0, len(points), step)
-            ):
-                posterior, population = self._peaks(points[rows])
-                together[rows] = posterior.log_integral
+        uniform, shifts = sobol.reshape(-1, nodes, 1, self._size), rng.random((2, *self._real.shape))
+        for some in self._blocks(points):
+            with np.errstate(all="ignore"):
+                posterior, prior = self._posterior(block := points[some])
+                population = _climb(partial(self._prior_about, block), prior)
                 proposals = population, self._for_one_row(posterior, population)
-                alone[rows], weights = self._sampled(points[rows], proposals, uniform[rows], shifts)
-                mass += weights.sum(0) / len(points)
-                if not (np.isfinite(together[rows]).all() and np.isfinite(alone[rows]).all()):
-                    return None
-        alone -= np.log(mass)[self._groups]
-        return together if np.abs(mass - 1).max() < _LOST_MASS else None
+                rows, mass = self._sampled(block, proposals, uniform[some], shifts)
+            yield Integrated(some, posterior.log_integral, rows, mass)
+
+    def _blocks(self, points: Floats) -> list[slice]:
+        step = max(_BLOCK_CELLS // len(self._groups), 16)
+        return [slice(start, min(start + step, len(points))) for start in range(0, len(points), step)]
 
     def _at(self, points: Floats, effects: Floats) -> tuple[Floats, Floats]:
         moved = points.copy()
@@ -141,18 +155,15 @@ class OwnEffects:
         prior, likelihood = zip(value, (up - down) / (2 * _STEP), curvature, strict=True)
         return _Quadratic(effects, *prior), _Quadratic(effects, *likelihood)
 
-    def _peaks(self, points: Floats) -> tuple[_Peak, _Peak]:
-        """Of each group's posterior, and of its population."""
+    def _posterior(self, points: Floats) -> tuple[_Peak, _Quadratic]:
+        """With the prior about the effects in the points, from which the search starts."""
         drawn = np.zeros((len(points), *self._real.shape))
         drawn[:, self._real] = points[:, self._places] / self._sds
         prior, likelihood = self._quadratics(points, drawn)
+        return _climb(lambda effects: add(*self._quadratics(points, effects)), prior + likelihood), prior
 
-        def posterior_about(effects: Floats) -> _Quadratic:
-            prior, likelihood = self._quadratics(points, effects)
-            return prior + likelihood
-
-        posterior = _climb(posterior_about, prior + likelihood)
-        return posterior, _climb(lambda effects: self._quadratics(points, effects)[0], prior)
+    def _prior_about(self, points: Floats, effects: Floats) -> _Quadratic:
+        return self._quadratics(points, effects)[0]
 
     def _for_one_row(self, posterior: _Peak, population: _Peak) -> _Peak:
         """The posterior as it would be from one row's share of the group's likelihood."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whichmodel.core.arrays import Floats, Ints
+from whichmodel.core.arrays import Bools, Floats, Ints
 from whichmodel.core.errors import InputError
 from whichmodel.core.sampling import Estimate
 from whichmodel.numerics.importance import (
@@ -123,7 +123,11 @@ def _combined(parts: list[Floats], method: str) -> Estimate:
 
 
 def is_light_tailed(log_weights: Floats) -> bool:
-    """Pareto k ignores scale, so it is allowed to be higher where even the largest weight hardly counts."""
     k = pareto_k(log_weights)
     largest_share = np.exp(log_weights.max()) / len(log_weights)
-    return k < k_threshold(len(log_weights)) or largest_share < 0.01 ** max(1, k)
+    return bool(k < k_threshold(len(log_weights)) or hardly_counts(largest_share, k))
+
+
+def hardly_counts(largest_share: Floats | float, k: Floats | float) -> Bools:
+    """Pareto k ignores scale, so it is allowed to be higher where even the largest weight is so small."""
+    return largest_share < 0.01 ** np.maximum(1, k)

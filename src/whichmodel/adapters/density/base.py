@@ -15,6 +15,8 @@ from whichmodel.core.likelihood import LogLikelihood
 from whichmodel.numerics.sources import as_log_likelihood
 
 _BATCH_CELLS = 2**17
+_OVERHEAD = 1000
+_EVALUATIONS_PER_DRAW, _SMALL_BUDGET = 40, 6e8
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +117,16 @@ class Density(ABC):
 
     def require_own_draws(self) -> None:  # noqa: B027
         """Refuse a model that is not the one that was sampled, where that can be told."""
+
+    @property
+    def work(self) -> int:
+        """Of one evaluation, in terms."""
+        return self.cost + _OVERHEAD
+
+    @property
+    def repair_budget(self) -> float:
+        """In evaluations: fewer than NUTS took to make the draws, unless the model is small."""
+        return max(_EVALUATIONS_PER_DRAW * len(self.points), _SMALL_BUDGET / self.work)
 
     @cached_property
     def points(self) -> Floats:

@@ -7,9 +7,10 @@ from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
-from whichmodel.adapters.density import effects
 from whichmodel.adapters.density.base import Density
+from whichmodel.adapters.density.effects import Effects
 from whichmodel.adapters.density.influence import likely_data
+from whichmodel.adapters.density.new_groups import NewGroupDraws
 from whichmodel.adapters.fit import StoredDraws, Variables
 from whichmodel.adapters.selection import Selection
 from whichmodel.adapters.stored import Observed, Replicates, Stored
@@ -21,10 +22,6 @@ from whichmodel.core.wording import listed
 from whichmodel.numerics.balance import is_balanced
 
 _CHECKED_DRAWS = 50
-# Repair may evaluate the density this often for each draw, which is less than NUTS did to make it.
-_EVALUATIONS_PER_DRAW = 40
-# A small model may have more: so many terms in all, where each evaluation has some to spare.
-_SMALL_BUDGET, _OVERHEAD = 6e8, 1000
 
 
 def computed(density: Density, name: str) -> LogLikelihood:
@@ -73,15 +70,25 @@ class DensityDraws(StoredDraws):
 
     def joint(self) -> Joint:
         density, scored = self.density, self._by_row(self._log_mass) if self.rounded else None
-        budget = max(_EVALUATIONS_PER_DRAW * len(density.points), _SMALL_BUDGET / (density.cost + _OVERHEAD))
-        by_row, both = self._by_row(density.log_likelihood), density.log_density
         return Joint(
-            density.points, density.chains, both, by_row, density.cost, scored, self._without, budget
+            density.points,
+            density.chains,
+            density.log_density,
+            self._by_row(density.log_likelihood),
+            density.cost,
+            scored,
+            self._without,
+            density.repair_budget,
         )
 
-    def for_new_groups(self, groups: Ints) -> LogLikelihood | None:
+    def for_new_groups(self, groups: Ints) -> NewGroupDraws | None:
         with suppress(Undefined):
-            return None if self.rounded else effects.for_new_groups(self.density, self._scored_as, groups)
+            density = self.density
+            return (
+                None
+                if self.rounded
+                else NewGroupDraws.of(density, Effects(density, self._scored_as, groups), groups)
+            )
         return None
 
     @cached_property

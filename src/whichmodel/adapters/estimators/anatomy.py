@@ -14,15 +14,16 @@ _CATEGORY_OPTIONS = ("categorical_features", "enable_categorical", "cat_features
 
 
 def is_estimator(thing: object) -> bool:
-    """The class is asked, since a stack offers `predict` only once it is fitted."""
-    return all(hasattr(type(thing), name) for name in ("fit", "predict", "get_params"))
+    """The class is asked too, since a stack offers `predict` only once it is fitted."""
+    predicts = hasattr(type(thing), "predict") or hasattr(thing, "predict")
+    return predicts and hasattr(type(thing), "fit") and hasattr(type(thing), "get_params")
 
 
 def require_refittable(estimator: Any) -> None:
     for part in parts(estimator):
         if type(part).__name__ == "FrozenEstimator" or getattr(part, "cv", None) == "prefit":
             raise InputError(
-                "A frozen or prefit part is never refitted, so may have seen the test rows. Unwrap it."
+                "A frozen or prefit part is never refitted, so it may have seen the test rows. Unwrap it."
             )
 
 
@@ -76,11 +77,10 @@ def require_tuned(model: Any) -> None:
 def fresh(estimator: Any, seed: int) -> Any:
     from sklearn.base import clone
 
+    # A clone of another kind may lose settings, as one of pygam's loses its terms.
     model = clone(estimator) if hasattr(estimator, "__sklearn_clone__") else _unfitted_copy(estimator)
-    for part, original in zip(parts(model), parts(estimator), strict=False):
-        if _library(part) == "pygam":  # A clone loses its terms.
-            vars(part).update(vars(_unfitted_copy(original)))
-        elif getattr(part, "random_state", 0) is None and _library(part) not in ("builtins", *_SELF_SEEDING):
+    for part in parts(model):
+        if getattr(part, "random_state", 0) is None and _library(part) not in _SELF_SEEDING:
             part.random_state = int(seed)
     return model
 

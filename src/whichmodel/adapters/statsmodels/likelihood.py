@@ -79,7 +79,8 @@ def _by_row(result: Any) -> Floats:
             result.llf_obs if hasattr(result, "llf_obs") else model.loglikeobs(np.asarray(result.params))
         )
         rows = rows.reshape(len(rows), -1).sum(1)
-    return np.concatenate([np.zeros(len(model.data.endog) - len(rows)), rows])
+    unscored = unscored_rows(result)
+    return np.concatenate([np.zeros(unscored), rows[unscored - len(model.data.endog) :]])
 
 
 def _count(result: Any) -> float:

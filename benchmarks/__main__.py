@@ -12,6 +12,8 @@ BENCHMARKS = {
     "cubic": "Ten polynomials by every route",
     "families": "Heavy tails and counts, repairs included",
     "scale": "Many rows",
+    "estimators": "Comparing estimators",
+    "posteriors": "A model with its draws",
     "accuracy": "LOO without draws, on real tables",
     "decisions": "How good the verdict is",
     "reading": "Reading a table",

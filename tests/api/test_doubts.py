@@ -60,6 +60,6 @@ def test_draws_alone_of_models_with_group_effects_recommend_nothing(tmp_path):
     }
     result = wm.compare(fits, group=groups)
     assert (result.verdict.recommended, result.verdict.contenders) == (None, ("loose", "tight"))
-    assert "effects integrated out" in result.verdict.text
+    assert "Pass a PyMC or Bambi model with its draws" in result.verdict.text
     result.report(tmp_path / "report.html")
     assert "No model can be recommended" in (tmp_path / "report.html").read_text("utf-8")

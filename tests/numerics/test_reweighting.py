@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 from scipy.special import gammaln, log_expit, logsumexp, ndtri
 
 from whichmodel.core.errors import InputError
-from whichmodel.numerics.reweighting import log_evidence_ratio
+from whichmodel.numerics.reweighting import reweighted
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def standard(x):
 
 
 def ratio(draws, density, other, **options):
-    return log_evidence_ratio(draws, density(draws), other, chains=4, **options)
+    return reweighted(draws, density(draws), other, chains=4, **options).ratio
 
 
 def assert_finds(estimate, truth, within=0.05):

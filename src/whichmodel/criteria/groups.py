@@ -26,7 +26,7 @@ _GROUPS_AT_ONCE = 2048  # More than this, and their rows are read in several pas
 # Past this, it is worth looking for effects to integrate out.
 _DOUBTFUL_K = 0.5
 # A parameter that only one group informs makes its log-likelihood −χ²/2, whose third cumulant is −1.
-_OWN_CUMULANT, _OWN_SKEWNESS = -0.3, -0.7
+_OWN_CUMULANT, _OWN_SKEWNESS = -0.5, -0.7
 
 
 @dataclass(frozen=True, eq=False)

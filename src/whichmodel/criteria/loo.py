@@ -15,7 +15,6 @@ from whichmodel.core.quantities import LOO, WAIC
 from whichmodel.core.record import Assessment, Scores
 from whichmodel.core.wording import counted, named_rows
 from whichmodel.criteria import convergence
-from whichmodel.criteria.groups import left_out
 from whichmodel.criteria.repair import mender_for
 from whichmodel.criteria.setting import Setting
 from whichmodel.numerics.blocks import map_blocks
@@ -34,8 +33,13 @@ from whichmodel.numerics.quadrature import log_sum
 # variance cannot: that is at least ½.
 _K_MARGIN = 0.2
 # With this share of rows near the threshold, and as many effective parameters, PSIS errs high in the rest too.
-_CROWDED = 0.15
+_CROWDED, _FEWEST_CROWDED = 0.15, 5
 _OF_DRAWS = ("max_k", "k_threshold", "min_ess", "rhat", "ess_bulk", "ess_tail")
+_NOT_MENDED = Finding(
+    "loo_left_out",
+    "LOO and WAIC of single rows are left empty: Pareto k is too high in some, and groups are what is ranked.",
+    remedy="For those, compare without group.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +58,9 @@ def assess(fit: Fit, setting: Setting) -> Assessment:
     if fit.draws is None:
         return _as_given(fit, setting)
     labels = fit.target.rows
-    found = without_draws(fit) or by_importance(fit.draws, labels)
+    # Where groups are ranked, mending another library's single rows would be a long wait for an unused cell.
+    aside = setting.folds.predicts == "group" and fit.refits is None
+    found = without_draws(fit) or by_importance(fit.draws, labels, repair=not aside)
     elpd, lppd, penalty = found.rows.elpd, found.rows.lppd, found.rows.penalty
     values = {LOO.key: elpd.sum(), "p_loo": lppd.sum() - elpd.sum(), "mcse_loo": found.mcse}
     values |= {WAIC.key: lppd.sum() - penalty.sum(), "p_waic": penalty.sum()}
@@ -72,6 +78,9 @@ def assess(fit: Fit, setting: Setting) -> Assessment:
             result.doubts.setdefault(LOO.key, "LOO is optimistic with so many parameters")
         elif not found.rows.refitted.all():
             values["min_ess"] = found.psis.ess[~found.rows.refitted].min()
+    if aside and found.unreliable is not None and found.unreliable.any():
+        result.add(Assessment(values | dict.fromkeys([LOO.key, WAIC.key], np.nan), findings=[_NOT_MENDED]))
+        return result
     result.add(Assessment(values, findings=found.findings))
 
     if setting.basis == WAIC:
@@ -99,14 +108,19 @@ def without_draws(fit: Fit | None) -> LeftOut | None:
     return LeftOut(scores, _influential(fit.target.rows, scores.refitted, "found by a refit"))
 
 
-def by_importance(draws: PosteriorDraws, labels: Any, r_eff: float | None = None) -> LeftOut:
+def by_importance(
+    draws: PosteriorDraws, labels: Any, r_eff: float | None = None, repair: bool = True
+) -> LeftOut:
     """`labels` are the rows' own: a pandas index, or an array of positions."""
     source = draws.log_likelihood() if r_eff is None else replace(draws.log_likelihood(), r_eff=r_eff)
     rows, threshold = smoothed(source, labels), k_threshold(source.draws)
     high = rows.pareto_k > threshold
-    crowded = (rows.pareto_k > threshold - _K_MARGIN).mean() > _CROWDED
-    integrated = _with_own_effects_integrated(draws, source.rows) if crowded else None
-    exact, moved, error = _mend(draws, source, rows, threshold, integrated)
+    crowded = (rows.pareto_k > threshold - _K_MARGIN).sum() > max(_CROWDED * source.rows, _FEWEST_CROWDED)
+    integrated = _with_own_effects_integrated(draws, source.rows) if crowded and repair else None
+    unmended = np.full(source.rows, np.nan)
+    exact, moved, error = (
+        _mend(draws, source, rows, threshold, integrated) if repair else (unmended, unmended, 0.0)
+    )
     is_exact, is_moved = ~np.isnan(exact), ~np.isnan(moved)
     mended, unreliable = is_exact | is_moved, high & ~is_exact & ~is_moved
 
@@ -117,7 +131,7 @@ def by_importance(draws: PosteriorDraws, labels: Any, r_eff: float | None = None
     findings += _influential(labels, is_moved, "mended by moment matching")
     if unreliable.any():
         findings.append(_unmended(draws, labels[unreliable], rows.pareto_k[unreliable].max(), threshold))
-    if crowded and (rows.lppd - rows.elpd)[~mended].sum() > _CROWDED * source.rows:
+    if crowded and np.minimum(rows.lppd - rows.elpd, 1)[~mended].sum() > _CROWDED * source.rows:
         findings.append(_optimistic(float((rows.lppd - rows.elpd).sum()), source.rows))
     if len(plain := labels[~rows.smoothed & ~mended]):
         message = (
@@ -172,6 +186,8 @@ def _rescored(source: LogLikelihood, rows: PointwiseLoo) -> PointwiseLoo:
 def _with_own_effects_integrated(draws: PosteriorDraws, rows: int) -> Floats | None:
     if (integrated := draws.for_new_groups(np.arange(rows))) is None:
         return None
+    from whichmodel.criteria.groups import left_out  # It loads pandas.
+
     found = left_out(integrated.log_likelihood(), np.arange(rows))
     return np.where(found.failed, np.nan, found.elpd)
 

@@ -11,7 +11,7 @@ from whichmodel.core.errors import Undefined
 from whichmodel.core.facets import PosteriorDraws
 from whichmodel.core.sampling import Joint
 from whichmodel.numerics.quadrature import log_sum
-from whichmodel.numerics.reweighting import Reweighted, reweighted
+from whichmodel.numerics.reweighting import MOST_EVALUATIONS, Reweighted, reweighted
 
 # The budget for one model: this many ratios of evidences, or fewer where draws × rows × ratios would pass
 # the second figure. A few are always tried.
@@ -85,6 +85,7 @@ class Mender:
         if self._ratios < 1 or self._evaluations <= 0:
             return None
         self._ratios -= 1
+        most = int(min(MOST_EVALUATIONS, self._evaluations + len(joint.draws)))
 
         def other(points: Floats) -> Floats:
             nonlocal largest
@@ -98,7 +99,12 @@ class Mender:
         with np.errstate(invalid="ignore"):
             changed = self._at_draws - at_draws + factor(joint.draws)
             found = reweighted(
-                joint.draws, self._at_draws, other, chains=joint.chains, other_at_draws=changed
+                joint.draws,
+                self._at_draws,
+                other,
+                chains=joint.chains,
+                other_at_draws=changed,
+                max_evaluations=most,
             )
         if not (found.ratio.reliable and largest < _SWAMPING):
             return None

@@ -74,6 +74,12 @@ def bind(problem: Problem) -> Bound:
     folds = problem.holdout.folds(target, table, problem.seed)
     if all(fit.given_scores for fit in fits.values()):
         folds = _held_out_elsewhere(folds, fits, orders)
+    elif (
+        folds.predicts == "group" and folds.units is not None and not any(fit.refits for fit in fits.values())
+    ):
+        folds = replace(problem.holdout, cv=len(np.unique(folds.units)), repeats=1).folds(
+            target, table, problem.seed
+        )
     fits = {name: fit.held_out_by(folds) for name, fit in fits.items()}
     return Bound(replace(problem, candidates=candidates), target, folds, fits, orders, findings)
 

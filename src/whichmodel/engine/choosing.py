@@ -59,6 +59,11 @@ class Chooser:
 
     def score(self, bound: Bound) -> Record:
         """By the routes that the criteria need and no others."""
+        if bound.target.classes:
+            raise InputError(
+                f"{bound.target.response} has three or more classes, which only wm.compare takes. "
+                'For one class against the rest, write the response as I(y == "a").'
+            )
         wanted = [SIZE, *self._bases.values()]
         if "verdict" in self.criteria:
             by_row = bound.folds.predicts == "row"

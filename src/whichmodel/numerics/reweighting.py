@@ -24,6 +24,7 @@ from whichmodel.numerics.importance import (
 from whichmodel.numerics.moves import Move, fit_move
 from whichmodel.numerics.psis import k_threshold, pareto_k
 
+MOST_EVALUATIONS = 80_000
 FEWEST_EFFECTIVE = 50
 LARGEST_VARIANCE = 3
 _ERROR_AIM = 0.005
@@ -56,7 +57,7 @@ def reweighted(
     other: LogDensity,
     *,
     chains: int,
-    max_evaluations: int = 80_000,
+    max_evaluations: int = MOST_EVALUATIONS,
     other_at_draws: Floats | None = None,
 ) -> Reweighted:
     """`other` must have no mass where the density has none at all.

@@ -22,7 +22,7 @@ from whichmodel.core.quantities import (
 )
 from whichmodel.core.record import Record
 from whichmodel.core.wording import counted, listed
-from whichmodel.decide.decision import Standing
+from whichmodel.decide.decision import SMALL_GAP, Standing
 from whichmodel.engine.case import Case
 from whichmodel.present.comparison_tables import decimals_for
 from whichmodel.present.summary import Summary, Table
@@ -30,7 +30,16 @@ from whichmodel.present.verdict import standings
 from whichmodel.present.verdict.comparison import paragraphs
 
 # Notes that most healthy runs have, or that are about a column which is not printed. They go in the report.
-_ROUTINE = ("event", "mended", "unsmoothed", "large_p_waic", "aicc_undefined", "refitted", "group_psis")
+_ROUTINE = (
+    "event",
+    "mended",
+    "unsmoothed",
+    "large_p_waic",
+    "aicc_undefined",
+    "refitted",
+    "group_psis",
+    "loo_left_out",
+)
 # A narrow terminal gives these up, in this order, before it breaks the table in two.
 _SPARE = ("r2", "weight", SQUARED_ERROR.key, BRIER.key, AIC.key, SIZE.key, BIC.key)
 
@@ -84,9 +93,12 @@ def _is_routine(found: Finding, case: Case) -> bool:
 
 
 def _shown(case: Case) -> list[str]:
-    return [
+    keys = [
         key for key in _keys(case.table, case.basis) if key in case.table and case.table[key].notna().any()
     ]
+    if case.by_prediction and not case.by_prediction.rows:  # It would be AIC under another name.
+        return [key for key in keys if key != "elpd_diff"]
+    return keys if case.decision.rows else [key for key in keys if key not in ("dse", "p_worse")]
 
 
 def _question(case: Case, keys: Sequence[str]) -> str:
@@ -123,6 +135,10 @@ def _caption(case: Case, keys: Sequence[str]) -> str:
     if case.by_evidence:
         return f"{marks} log BF is the log Bayes factor against the most probable."
     notes = [marks, "Δ is the gap to the best and ± its paired error."]
+    if "dse" not in keys:
+        notes[1] = (
+            f"Δ is the gap to the best. With no score by row it has no error, so {2 * SMALL_GAP:g} in AIC rules out."
+        )
     if "r2" in keys:
         notes.append("R² is in-sample, so it is no guide.")
     if "weight" in keys:

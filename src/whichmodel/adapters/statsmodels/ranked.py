@@ -104,7 +104,8 @@ def _levels(model: Any) -> pd.Categorical:
 
 def _name(model: Any) -> str:
     if isinstance(formula := getattr(model, "formula", None), str):
-        return f"{formula.strip()} [{title(model)}]"
+        effects = ", ".join(getattr(model.data, "exog_re_names", None) or ())
+        return f"{formula.strip()} [{title(model)}{f': {effects}' * bool(effects)}]"
     orders = [getattr(model, name, None) for name in ("order", "seasonal_order")]
     return title(model) + "".join(
         str(o) for i, o in enumerate(orders) if isinstance(o, tuple) and (not i or any(o))

@@ -7,7 +7,6 @@ import numpy as np
 
 from whichmodel.adapters.statsmodels.kinds import glm_family, is_a
 from whichmodel.core.target import Restriction
-from whichmodel.core.wording import counted
 
 
 def restriction_of(result: Any) -> Restriction | None:
@@ -60,15 +59,13 @@ def _of_a_series(result: Any) -> Restriction | None:
         key = "differenced", d, seasonal, seasonal and model.seasonal_periods
         return Restriction(key, f"the likelihood of a differenced series{how}", remedy)
     if diffuse := getattr(result, "nobs_diffuse", 0):
-        what = f"a diffuse likelihood, which starts from its first {counted(diffuse, 'row')}{how}"
+        what = f"a diffuse likelihood, which starts from its {_first(diffuse)}{how}"
         return Restriction(("diffuse", diffuse), what, remedy)
     if not (rows := unscored_rows(result)):
         return None
     if not getattr(model, "enforce_stationarity", True):
         remedy = "Give all the same differencing, and leave enforce_stationarity on."
-    return Restriction(
-        ("after", rows), f"a likelihood that leaves out its first {counted(rows, 'row')}{how}", remedy
-    )
+    return Restriction(("after", rows), f"a likelihood that leaves out its {_first(rows)}{how}", remedy)
 
 
 def _partial(model: Any) -> Restriction:
@@ -80,6 +77,10 @@ def _partial(model: Any) -> Restriction:
         f"a partial likelihood of the order of events{within} ({model.ties} ties)",
         "Compare Cox models only with each other, on the same strata, entry times and ties.",
     )
+
+
+def _first(rows: int) -> str:
+    return "first row" if rows == 1 else f"first {rows:,} rows"
 
 
 def _sizes(groups: Any) -> tuple[int, ...]:

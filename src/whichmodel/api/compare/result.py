@@ -158,8 +158,7 @@ class Comparison(Result):
         given = given[given / given.sum() >= LEAST_WEIGHT]
         if unable := [name for name in given.index if self.fits[name].new_rows is None]:
             raise InputError(
-                f"{listed(unable)} cannot predict new rows here. Give your own weights, or predict in "
-                "its own library and pool the draws by result.weights()."
+                f"{listed(unable)} cannot predict new rows here. Use its own library, or other weights."
             )
         return {self.fits[name].new_rows: weight for name, weight in given.items()}
 

@@ -163,10 +163,13 @@ class Holdout:
 
 
 def _split_in_order(given: Any, arguments: Sequence[Any], ranks: Ints, seed: int) -> list[tuple[Ints, Ints]]:
-    splitter, order = copy.deepcopy(given), np.argsort(ranks, kind="stable")
+    splitter, in_order = copy.deepcopy(given), (np.diff(ranks) >= 0).all()
     if getattr(splitter, "random_state", 0) is None:
         splitter.random_state = seed
     try:
+        if in_order:
+            return [(np.asarray(train), np.asarray(test)) for train, test in splitter.split(*arguments)]
+        order = np.argsort(ranks, kind="stable")
         pairs = splitter.split(*(None if a is None else a.take(order, axis=0) for a in arguments))
         return [(order[train], order[test]) for train, test in pairs]
     except ValueError as error:
@@ -195,5 +198,8 @@ def _splits(fold_of_row: Ints) -> list[Split]:
 def _require_apart(pairs: Sequence[tuple[Ints, Ints]], units: Ints, noun: str) -> None:
     if not pairs or not all(len(train) and len(test) for train, test in pairs):
         raise InputError("The splitter gave an empty training or test set. Use fewer splits.")
-    if any(np.isin(units[test], units[train]).any() for train, test in pairs):
-        raise InputError(f"A split puts a {noun} in both training and test rows. Keep them apart.")
+    for train, test in pairs:
+        tested = np.zeros(len(units), bool)
+        tested[units[test]] = True
+        if tested[units].take(train).any():
+            raise InputError(f"A split puts a {noun} in both training and test rows. Keep them apart.")

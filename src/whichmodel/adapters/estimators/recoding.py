@@ -48,9 +48,9 @@ class Recoder:
 
     def __init__(self, coding: Coding, train: Any) -> None:
         self._coding, self._levels = coding, dict[Any, pd.Series]()
-        for name, column in train.items() if isinstance(train, pd.DataFrame) else ():
-            is_category = isinstance(column.dtype, pd.CategoricalDtype)
-            if is_category or (coding.text != "own" and column.dtype.kind not in "fiubMm"):
+        for name, kind in train.dtypes.items() if isinstance(train, pd.DataFrame) else ():
+            if isinstance(kind, pd.CategoricalDtype) or (coding.text != "own" and kind.kind not in "fiubMm"):
+                column = train[name]
                 self._levels[name] = column.value_counts(normalize=True, sort=False).sort_index()
                 if coding.text == "indicators":
                     refuse_identifier(Category.of(str(name), column.dropna()))

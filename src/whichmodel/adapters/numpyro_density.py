@@ -18,7 +18,7 @@ _BATCH_CELLS = 2**17
 
 
 class NumpyroDensity(Density):
-    """`trace` runs the model with a function that gives each site its value. `kept` are the rows that count."""
+    """`trace` runs the model with a function that gives each site its value. The `kept` rows count."""
 
     extra_term = "factor"
 
@@ -78,7 +78,7 @@ class NumpyroDensity(Density):
             below, upto = (jnp.nan_to_num(distribution.cdf(edge.reshape(shape))) for edge in edges)
             return jnp.log(upto - below).ravel()[self._kept[name]]
 
-        reason = f"{name} has no distribution function in NumPyro, so it cannot meet a model of counts. Leave one out."
+        reason = f"{name} has no distribution function, so it cannot meet a model of counts. Leave one out."
         return self._batched(log_mass, InputError(reason))
 
     def simulator(self, name: str) -> Callable[[Floats], Floats]:

@@ -28,8 +28,8 @@ def attach(model: Any, draws: Stored, posterior: Mapping[str, Any] | None = None
     pymc_graph.require_plain_likelihood(model)
     if model.potentials and not model.observed_RVs:
         raise InputError(
-            f"Its likelihood is all in a Potential ({listed(p.name for p in model.potentials)}), which has no "
-            "rows. Write it as a pm.CustomDist with observed data."
+            f"Its likelihood is all in a Potential ({listed(p.name for p in model.potentials)}), which has "
+            "no rows. Write it as a pm.CustomDist with observed data."
         )
     posterior = draws.groups.get("posterior", {}) if posterior is None else posterior
     if absent := [rv.name for rv in model.free_RVs if rv.name not in posterior]:

@@ -156,7 +156,7 @@ class PymcDensity(Density):
         return draw
 
     def require_own_draws(self) -> None:
-        """NUTS records the log density of each draw, which tells the model that was sampled from any other."""
+        """NUTS records the log density of each draw, which tells its model from any other."""
         stats = self._stats
         name = "lp" if "tree_depth" in stats else "logp" if "depth" in stats else ""
         alone = not ({"accepted", "nstep_in"} & set(stats) or self.discrete)

@@ -45,8 +45,8 @@ def require_plain_likelihood(model: Any) -> None:
     for rv in model.observed_RVs:
         if any("Minibatch" in distribution(part) for part in ancestors([rv, model.rvs_to_values[rv]])):
             raise InputError(
-                f"{rv.name} has a total_size or a Minibatch, so each row's likelihood is scaled. Give a model "
-                "of all the rows, with neither."
+                f"{rv.name} has a total_size or a Minibatch, so each row's likelihood is scaled. Give a "
+                "model of all the rows, with neither."
             )
 
 

@@ -21,8 +21,13 @@ NOT_POSTERIOR = "the draws are not from the model's posterior"
 def judge(trace: Trace, resting: Iterable[str] = ()) -> Assessment:
     """`resting` are the keys of the quantities that come from these draws."""
     if not trace.of_posterior:
-        message = "The draws are not from this model's posterior, as those of a variational fit seldom are. Scores from them are unreliable."
-        finding = Finding("not_posterior", message, "warning", remedy="Sample this very model with NUTS.")
+        message = "The draws are not from this model's posterior, so their scores are unreliable."
+        finding = Finding(
+            "not_posterior",
+            message,
+            "warning",
+            remedy="Sample this very model with NUTS, not a variational fit.",
+        )
         return Assessment(findings=[finding], doubts=dict.fromkeys(resting, NOT_POSTERIOR))
     varying = {
         name: draws for name, draws in trace.parameters.items() if not trace.independent and np.ptp(draws) > 0

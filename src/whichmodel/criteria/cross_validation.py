@@ -40,7 +40,7 @@ def assess(fit: Fit, setting: Setting) -> Assessment:
 
 
 def _by_refitting(fit: Fit, refits: Refits, setting: Setting) -> Assessment:
-    """Each fold is fitted once for all the scores. One of them may be undefined and leave the rest standing."""
+    """Each fold is fitted once for all the scores. One may be undefined and leave the rest standing."""
     rules = {quantity: rule for quantity, rule in RULES.items() if quantity in setting.wanted}
     methods, splits = {rule.method: None for rule in rules.values()}, setting.folds.splits
     if not methods:

@@ -32,12 +32,12 @@ from whichmodel.numerics.quadrature import log_sum
 # The estimate of k has a standard error near 0.15, so a row of leverage 1 can slip under the threshold. Its
 # variance cannot: that is at least ½.
 _K_MARGIN = 0.2
-# With this share of rows near the threshold, and as many effective parameters, PSIS errs high in the rest too.
+# With this share of rows near the threshold, and as many effective parameters, PSIS errs high in all.
 _CROWDED, _FEWEST_CROWDED = 0.15, 5
 _OF_DRAWS = ("max_k", "k_threshold", "min_ess", "rhat", "ess_bulk", "ess_tail")
 _NOT_MENDED = Finding(
     "loo_left_out",
-    "LOO and WAIC of single rows are left empty: Pareto k is too high in some, and groups are what is ranked.",
+    "LOO and WAIC of single rows are left empty: Pareto k is too high in some, and groups are ranked.",
     remedy="For those, compare without group.",
 )
 
@@ -195,7 +195,7 @@ def _with_own_effects_integrated(draws: PosteriorDraws, rows: int) -> Floats | N
 def _mend(
     draws: PosteriorDraws, source: LogLikelihood, rows: PointwiseLoo, threshold: float, known: Floats | None
 ) -> tuple[Floats, Floats, float]:
-    """The scores that are `known` or from the fit's own shortcut, and those from moving the draws, with their error."""
+    """The scores that are `known` or from a shortcut, and those from moved draws with their error."""
     k, (exact, moved) = rows.pareto_k, np.full((2, len(rows.elpd)), np.nan)
     suspect = (k > threshold) | ((k > threshold - _K_MARGIN) & (rows.variance > LARGE_VARIANCE))
     weighty = draws.prefers_shortcut & (rows.variance > LARGE_VARIANCE / 2)

@@ -21,7 +21,7 @@ from whichmodel.tables.conventions import conventions_of
 
 @dataclass(frozen=True, eq=False)
 class CommonRows:
-    """`table` has the columns that the candidates read, and `whole` every column, on the rows that all can use.
+    """On the rows that all can use: the `table` of the columns that they read, and the `whole` table.
 
     Candidates with rows of their own are cut to those.
     """

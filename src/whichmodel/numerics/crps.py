@@ -14,7 +14,7 @@ def sample_size(rows: int) -> int:
 
 
 def crps(values: Floats, observed: Floats, weights: Floats | None = None, sampled: bool = False) -> Floats:
-    """Of the distributions with `weights` on values × rows, or without bias of those they were `sampled` from.
+    """Of values × rows with their `weights`; or without bias, of what they were `sampled` from.
 
     >>> crps(np.array([[0.0], [1.0]]), np.array([1.0]), np.array([[0.3], [0.7]])).round(2)
     array([0.09])

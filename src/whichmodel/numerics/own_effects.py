@@ -48,7 +48,7 @@ def _nodes(size: int) -> int:
 
 @dataclass(eq=False)
 class _Quadratic:
-    """A log density about `point`, for each of draws × groups. `curvature` is minus the second derivatives."""
+    """A log density about `point`, for draws × groups. `curvature` is minus the second derivatives."""
 
     point: Floats
     value: Floats

@@ -67,7 +67,7 @@ def _is_standard(density: Density, name: str) -> bool:
 
 
 def _non_centred(density: Density, standard: Sequence[str]) -> set[str]:
-    """Those that a scale multiplies: taking that to its limit does to the rows what setting them to 0 does."""
+    """Those that a scale multiplies: taking that to its limit is the same as setting them to 0."""
     places, rows = density.layout.places, list(density.layout.rows.values())
 
     def log_lik(values: dict[str, float]) -> Floats:

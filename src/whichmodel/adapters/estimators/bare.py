@@ -27,7 +27,8 @@ def with_response(estimator: Any, given: Supervised | None) -> Candidate:
     name = type(estimator).__name__
     if given is None:
         raise InputError(
-            f'{name} needs a response. Pass wm.compare(models, X, y=y), or wm.Estimator({name}(...), "y ~ x").'
+            f"{name} needs a response. Pass wm.compare(models, X, y=y), "
+            f'or wm.Estimator({name}(...), "y ~ x").'
         )
     anatomy.require_refittable(estimator)
     if given.x is None:

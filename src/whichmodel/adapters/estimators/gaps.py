@@ -1,4 +1,4 @@
-"""Whether an estimator takes missing values. Its tags do not say, once it is in a pipeline, so it is tried."""
+"""Whether an estimator takes missing values. The tags of a pipeline do not say, so it is tried."""
 
 import warnings
 from dataclasses import replace

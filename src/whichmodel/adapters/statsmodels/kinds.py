@@ -49,21 +49,21 @@ def require_likelihood(result: Any) -> None:
 def _obstacles(result: Any, model: Any) -> Iterator[str]:
     if is_a(model, *_ESTIMATING_EQUATIONS):
         yield (
-            "solves estimating equations, which is at most a quasi-likelihood. Fit a model with a likelihood, "
-            "or give its held-out predictions to wm.score."
+            "solves estimating equations, which is at most a quasi-likelihood. Fit a model with a "
+            "likelihood, or give its held-out predictions to wm.score."
         )
     if type(result).__name__.startswith(("L1", "Regularized")) or getattr(result, "regularized", False):
         yield "is regularised, so its parameters cannot be counted. Use priors in a formula, or an estimator."
     if (glm_family(model) in _COUNT_FAMILIES and result.scale != 1) or (
         glm_family(model) == "Tweedie" and model.family.eql
     ):
-        yield "is a quasi-likelihood, which gives the data no probability. For extra spread, use a negative binomial."
+        yield "is a quasi-likelihood, which gives the data no probability. Use a negative binomial."
     if gives_probabilities(model) and not is_a(model, "MultinomialModel", "OrderedModel"):
         counts = model.endog * getattr(model, "n_trials", 1)
         if not np.allclose(counts, np.round(counts)):
             yield (
-                "has shares or other fractions for its response, which makes it a quasi-likelihood. Give counts, "
-                "of successes and failures if binomial, or use BetaModel."
+                "has shares or other fractions for its response, which makes it a quasi-likelihood. "
+                "Give counts, of successes and failures if binomial, or use BetaModel."
             )
     try:
         usable = np.isfinite(float(result.llf))
@@ -71,4 +71,4 @@ def _obstacles(result: Any, model: Any) -> Iterator[str]:
         yield "has no likelihood. Give its held-out predictions to wm.score."
     else:
         if not usable:
-            yield f"has a log-likelihood of {result.llf}. Fit it again, with simpler terms or other start values."
+            yield f"has a log-likelihood of {result.llf}. Fit it again, from other start values."

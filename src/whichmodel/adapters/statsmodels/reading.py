@@ -18,7 +18,7 @@ from whichmodel.formulas.syntax import column_node
 
 @dataclass(frozen=True, eq=False)
 class LeftSide:
-    """A formula's left side and the `table` that it reads. `flipped`: our event is statsmodels' other level."""
+    """A formula's left side and the `table` that it reads. If `flipped`, statsmodels has the other event."""
 
     text: str
     table: pd.DataFrame

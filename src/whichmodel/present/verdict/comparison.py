@@ -27,7 +27,8 @@ def _choice(case: Case, shown: Collection[str]) -> Iterator[str]:
     if case.impossible:
         yield (
             f"{the_models(case.impossible, 'gives', 'give')} probability 0 to something that happened, which "
-            "alone would decide the log score, so the ranking is by the Brier score: the squared error of the probabilities."
+            "alone would decide the log score, so the ranking is by the Brier score: "
+            "the squared error of the probabilities."
         )
     if decision.recommended is None:
         yield "No model can be recommended."

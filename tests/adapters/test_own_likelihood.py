@@ -148,6 +148,7 @@ def test_a_model_of_the_dependence_is_not_told_that_its_rows_are_dependent():
         (lambda: [cox("y ~ x"), "y ~ x"], {}, "partial likelihood"),
         (lambda: [cox("y ~ x"), cox("y ~ x", strata="w")], {}, "strata"),
         (lambda: [cox("y ~ x"), smf.phreg("y ~ x", DATA).fit()], {}, "censored"),
+        (lambda: [cox("y ~ x"), smf.phreg("y ~ x", DATA[1:], status="died").fit()], {}, "119"),
         (lambda: [FITS["frequencies"][0](), "n ~ x"], {}, "weights"),
         (lambda: [sm.WLS(DATA.n, X).fit(), FITS["nb1"][0]()], {}, "density"),
         (lambda: [mixed(), smf.ols("y ~ z", DATA.assign(z=DATA.z.mask(z > 2))).fit()], {}, "fit it again"),

@@ -42,6 +42,8 @@ def _require_same_restriction(one: _Named, other: _Named) -> None:
     if (own and own.key) == (theirs and theirs.key):
         return
     kinds = [each.what if each else "the full likelihood of the response" for each in (own, theirs)]
+    if kinds[0] == kinds[1] and len(one[1]) != len(other[1]):
+        return  # The rows are the cause, and aligning them will say so.
     remedy = next(each.remedy for each in (own, theirs) if each)
     raise InputError(
         f"{first} and {second} cannot be compared: the first has {kinds[0]}, and the second "

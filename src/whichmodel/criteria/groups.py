@@ -71,7 +71,8 @@ def assess(fit: Fit, draws: PosteriorDraws, folds: Folds) -> Assessment:
         result.doubts[LOG_SCORE.key] = f"Pareto k is too high in {counted(failed.sum(), 'group')}"
         message = (
             f"Importance sampling fails, by Pareto k or by the skew of its weights, for "
-            f"{counted(failed.sum(), 'group')} ({listed(names[failed])}), so elpd_cv is unreliable and likely too high."
+            f"{counted(failed.sum(), 'group')} ({listed(names[failed])}), "
+            "so elpd_cv is unreliable and likely too high."
         )
         remedy = "Refit without each group, and pass the scores as wm.HeldOut(scores)."
         if not mender_for(draws):

@@ -137,7 +137,7 @@ def _caption(case: Case, keys: Sequence[str]) -> str:
     notes = [marks, "Δ is the gap to the best and ± its paired error."]
     if "dse" not in keys:
         notes[1] = (
-            f"Δ is the gap to the best. It has no paired error, so {2 * SMALL_GAP:g} in AIC rules a model out."
+            f"Δ is the gap to the best. With no paired error, {2 * SMALL_GAP:g} in AIC rules a model out."
         )
     if "r2" in keys:
         notes.append("R² is in-sample, so it is no guide.")

@@ -71,8 +71,8 @@ def compare(
     The goal `predict` asks which predicts best: a new row, a new `group`, or a later `time`. `cv` is the
     number of folds (10), a share of rows to test on, fold labels, a splitter or a list of splits.
     The goal `identify` asks which made the data, given the `prior_odds`. `basis` overrides what is ranked.
-    `jobs` processes (-1 for every core) or the Dask cluster at `scheduler` share the candidates and an estimator's
-    folds, which pays when those take seconds.
+    `jobs` processes (-1 for every core) or the Dask cluster at `scheduler` share the candidates and an
+    estimator's folds, which pays when those take seconds.
 
     >>> import numpy as np, whichmodel as wm
     >>> rng = np.random.default_rng(2)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from whichmodel.adapters.estimators.bare import BareEstimator
 from whichmodel.api.compare.analysis import Analysis
 from whichmodel.models.describe import summary
 from whichmodel.models.model import Model
@@ -25,7 +26,8 @@ def details(analysis: Analysis) -> Iterator[Table]:
 
 def provenance(analysis: Analysis) -> dict[str, str]:
     record, odds = analysis.record, analysis.record.question.odds
-    table = analysis.bound.problem.table
+    table, candidates = analysis.bound.problem.table, analysis.bound.problem.candidates.values()
+    table = next((model.given.table for model in candidates if isinstance(model, BareEstimator)), table)
     if table is None or not len(table.columns):
         table = pd.DataFrame({"y": record.target.values}, record.target.rows)
     goal = f"{analysis.board.goal}, ranked on {analysis.board.basis.ranks.name}"

@@ -31,7 +31,9 @@ def _standings(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
         if analysis.board.basis == LOG_EVIDENCE and decision.best in varied and len(varied) > 1:
             yield Panel("Bayes factors by the width of the priors", _SENSITIVITY, plot.sensitivity)
     if analysis.board.by_prediction and len(analysis.by_prediction.behind) > 1:
-        yield Panel(f"Gap to the best held-out score{some}", _COMPARISON, plot.comparison)
+        ranks = analysis.predictive_basis.ranks
+        score = ranks.title if ranks.scale == "deviance" else "held-out score"
+        yield Panel(f"Gap to the best {score}{some}", _COMPARISON, plot.comparison)
 
 
 def _sweep(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
@@ -54,12 +56,12 @@ def _predictions(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
     if x := _only_predictor(analysis):
         binned = " Each point is the share in a bin of rows." * is_binary(bound)
         yield Panel("Fitted curves", _CURVES + binned, partial(plot.curves, x))
-    able = analysis.record.predictions
+    able = analysis.record.chances or analysis.record.predictions
     fits = curves.with_curves(bound)[0]
     constant = chosen in fits and not curves.predictors([fits[chosen]])
     if constant or chosen not in able or np.isfinite(able[chosen]).sum() < _FEWEST_SCORED:
         return
-    if is_binary(bound):
+    if is_binary(bound) or analysis.record.chances:
         names = analysis.contrasting(None, MOST_CURVES, able, "held-out predictions")
         for panel in score_held_out(analysis, names).panels():
             if panel.title in ("ROC curves", "Calibration"):

@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn import ensemble, linear_model, metrics
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
@@ -275,3 +276,17 @@ def test_a_model_that_fails_late_costs_only_itself_and_jobs_change_nothing():
     alone, shared = (wm.compare(models, DATA[["code", "x"]], y=Y, cv=3, basis="crps", jobs=n) for n in (1, 2))
     pd.testing.assert_frame_equal(alone.table, shared.table)
     assert alone.table["cv_crps"].isna().tolist() == [True, False, False]
+
+
+def test_a_part_that_would_take_numbered_levels_for_amounts_gets_indicators():
+    scaling = make_column_transformer((StandardScaler(), ["x"]), remainder="passthrough")
+    line = linear_model.LinearRegression()
+    assert ours(make_pipeline(scaling, line), "y ~ x + C(code)") == pytest.approx(ours(line, "y ~ x + text"))
+
+
+def test_labels_that_differ_only_in_case_are_the_users_own():
+    y, model = DATA.kind.map({"low": "aa", "mid": "Aa", "high": "AA"}), linear_model.LogisticRegression()
+    right = -metrics.log_loss(
+        y, cross_val_predict(model, X, y, cv=FOLDS, method="predict_proba"), normalize=False
+    )
+    assert wm.compare(model, X, y=y, cv=FOLDS).table["elpd_cv"].item() == pytest.approx(right)

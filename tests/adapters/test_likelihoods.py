@@ -122,7 +122,7 @@ def test_a_posterior_of_logs_gets_its_jacobian(pm, table):
     assert result.table["log_evidence"].item() == pytest.approx(evidence, abs=0.03)
     assert result.check().passed and "jacobian" in {finding.code for finding in result.findings}
     with pytest.raises(wm.InputError, match="different responses"):
-        wm.compare({"logs": logs, "plain": "y ~ 1"}, {"y": np.exp(Y) + 1})
+        wm.compare({"logs": logs}, {"y": 10**Y})
 
 
 def test_a_posterior_of_logs_meets_counts_by_the_probability_of_each(pm):

@@ -67,6 +67,7 @@ FITS = {
     "autoregression": (lambda: tsa.AutoReg(WALK, 2).fit(), 4, True),
     "ets": (lambda: tsa.ETSModel(WALK).fit(disp=0), 3, False),
     "regimes": (lambda: tsa.MarkovRegression(WALK, 2).fit(), 5, True),
+    "switching lags": (lambda: tsa.MarkovAutoregression(WALK, 2, 1).fit(), 7, True),
     "vector": (lambda: tsa.VARMAX(DATA[["x", "z"]], order=(1, 0)).fit(disp=0), 9, True),
 }
 
@@ -81,6 +82,7 @@ def test_the_likelihood_is_the_results_own_with_every_parameter_counted(name):
     )
     assert result.basis == "aic" and "no held-out score" in str(result)
     assert (result.pointwise.shape[1] == 1) == by_row
+    assert name != "constrained" or "did not converge" not in str(result)
     assert wm.compare(fit, DATA, goal="identify").basis == "bic"
 
 
@@ -115,6 +117,7 @@ def test_it_meets_formulas_in_any_order_with_paired_errors_and_a_jacobian():
         lambda: [smf.mnlogit("rank ~ x", DATA).fit(disp=0), wm.Model("rank ~ x", "poisson")],
         lambda: [mixed(reml=True), mixed(reml=True, re_formula="~x")],
         lambda: [mixed(), "y ~ x"],
+        lambda: [tsa.MarkovAutoregression(WALK, 2, 1).fit(), tsa.AutoReg(WALK, 1).fit()],
         lambda: [cox("y ~ x"), cox("y ~ z")],
         lambda: [FITS["arima"][0](), FITS["local level"][0]()],
         lambda: [FITS["zero-inflated"][0](), FITS["fixed alpha"][0](), "n ~ x"],
@@ -136,6 +139,9 @@ def test_a_model_of_the_dependence_is_not_told_that_its_rows_are_dependent():
         (lambda: [mixed(reml=True), mixed("y ~ x + z", reml=True)], {}, "REML.*reml=False"),
         (lambda: [mixed(reml=True), mixed("y ~ I(2 * x)", reml=True)], {}, "REML"),
         (lambda: ["y ~ x", mixed(reml=True)], {}, "REML"),
+        (lambda: [mixed(reml=True), mixed("np.log(y) ~ x", reml=True)], {}, "REML"),
+        (lambda: [tsa.VAR(DATA[["x", "z"]]).fit(lags) for lags in (1, 4)], {}, "first 4 rows.*VARMAX"),
+        (lambda: [tsa.VECM(DATA[["x", "walk"]]).fit()], {}, "cannot be counted"),
         (lambda: [tsa.ARIMA(WALK, order=(1, d, 0)).fit() for d in (0, 1)], {}, "differencing"),
         (
             lambda: [
@@ -164,3 +170,15 @@ def test_what_is_not_comparable_is_refused_with_the_reason(models, options, comp
 def test_a_fit_that_stopped_early_says_so():
     result = wm.compare(sm.ZeroInflatedPoisson(DATA.n, X).fit(maxiter=1, disp=0))
     assert "unconverged_fit" in {finding.code for finding in result.findings}
+
+
+def test_rows_that_a_model_dropped_before_fitting_are_left_out_for_all():
+    gappy = DATA.assign(z=DATA.z.mask(z > 1.5))
+    fit = smf.mixedlm("y ~ x + z", gappy, groups="g", missing="drop").fit(reml=False)
+    assert wm.compare([fit, "y ~ x"], gappy).n == gappy.z.count()
+    assert wm.compare(sm.TruncatedLFPoisson(DATA.n, X).fit(disp=0)).n == (DATA.n > 0).sum()
+
+
+def test_a_result_that_cannot_be_read_costs_only_itself():
+    (broken := FITS["wls"][0]()).model.exog = "spoilt"
+    assert wm.compare({"broken": broken, "line": "y ~ x"}, DATA).verdict.recommended == "line"

@@ -299,3 +299,27 @@ def test_a_sum_of_variables_meets_only_the_same_responses():
     for other in (both(-z), tree()):
         with pytest.raises(wm.InputError, match="different responses"):
             wm.compare([both(z), other])
+
+
+@pytest.mark.parametrize("case", ["sorted table", "sorted fit", "longer table", "longer groups"])
+def test_groups_find_their_rows_in_fits_from_elsewhere(case):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"y": rng.normal(size=42), "g": np.arange(42) // 6})
+    rows = {"sorted table": table, "sorted fit": table.sort_values("y")}.get(case, table.drop([3, 20]))
+    log_lik = -((rows.y.to_numpy() - rng.normal(rows.y.mean(), 0.15, (2, 500, 1))) ** 2) / 2
+    labels = {} if case == "sorted table" else {"row": rows.index}
+    groups = {
+        "log_likelihood": (("chain", "draw", "row"), log_lik),
+        "observed_data": ("row", rows.y.to_numpy()),
+    }
+    fit = xr.DataTree.from_dict({name: xr.Dataset({"y": y}, labels) for name, y in groups.items()})
+    given = {
+        "sorted table": {"data": table.sort_values("y"), "group": "g"},
+        "sorted fit": {"group": table.g},
+        "longer table": {"data": table, "group": "g"},
+        "longer groups": {"group": table.g.to_numpy()},
+    }[case]
+    expected = wm.compare({"m": log_lik}, group=rows.g.to_numpy()).table
+    pd.testing.assert_frame_equal(
+        wm.compare({"m": fit}, **given).table[["elpd_cv", "se"]], expected[["elpd_cv", "se"]]
+    )

@@ -131,3 +131,9 @@ def test_advice_to_average_says_who_must_do_it():
 def test_unusable_scores_are_refused(scores, complaint):
     with pytest.raises(wm.InputError, match=complaint):
         wm.compare({"a": wm.HeldOut(A), "b": wm.HeldOut(scores)})
+
+
+def test_a_series_counted_from_0_has_labels_too():
+    scores = pd.Series(A - 0.1)
+    table = wm.compare({"a": wm.HeldOut(pd.Series(A)), "b": wm.HeldOut(scores.sort_values())}).table
+    assert table.loc["b", "dse"] == pytest.approx(0, abs=1e-9)

@@ -1,6 +1,7 @@
 """A Bambi model with its draws: the PyMC model inside it, and predictions for new rows."""
 
 import copy
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -58,7 +59,7 @@ def attach(model: Any, draws: Stored) -> Stored:
         raise InputError(f"The fit has no draws of {absent}. Give the model that was sampled.") from None
     draws = pymc.attach(model.backend.model, draws, sampled)
     # Bambi numbers its rows afresh, but it keeps the table, with the user's labels.
-    rows, variables = model.data.index, dict(draws.variables)
+    rows, variables = _rows(model), dict(draws.variables)
     for name, observed in variables.items():
         if len(rows) == len(observed.target) and not rows.equals(pd.RangeIndex(len(rows))):
             variables[name] = replace(observed, target=replace(observed.target, rows=rows, labelled=True))
@@ -158,6 +159,15 @@ def _as_sampled(model: Any, posterior: dict[str, Any]) -> dict[str, Any]:
             (scale,) = (v for v in ancestors([inner[effect]], others) if v in others and v is not offset)
             posterior[offset.name] = posterior[effect] / posterior[scale.name]
     return posterior
+
+
+def _rows(model: Any) -> pd.Index:
+    """Less any that `dropna` left out."""
+    text = " ".join(model.formula.get_all_formulas())
+    named = [
+        name for name in model.data.columns if re.search(rf"(?<![\w.]){re.escape(str(name))}(?!\w)", text)
+    ]
+    return model.data.dropna(subset=named).index if model.dropna else model.data.index
 
 
 def _response_term(model: Any) -> Any:

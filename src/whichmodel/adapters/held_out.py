@@ -1,6 +1,6 @@
 """Log scores that were held out elsewhere."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +28,7 @@ class HeldOut(BringsRows):
     """
 
     scores: Any
+    _labelled: bool = field(init=False)
 
     def __post_init__(self) -> None:
         given = self.scores
@@ -45,6 +46,7 @@ class HeldOut(BringsRows):
         if np.isposinf(scores).any():
             raise InputError(f"The log score is +∞ in {named_rows(scores.index[scores == np.inf])}. Mend it.")
         object.__setattr__(self, "scores", scores)
+        object.__setattr__(self, "_labelled", labels is not None)
 
     def __repr__(self) -> str:
         return f"<HeldOut: {self.describe()}>"
@@ -63,10 +65,6 @@ class HeldOut(BringsRows):
 
     def describe(self) -> str:
         return f"held-out log scores of {len(self.scores):,} rows"
-
-    @property
-    def _labelled(self) -> bool:
-        return not self.scores.index.equals(pd.RangeIndex(len(self.scores)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from whichmodel.adapters.stored import Observed, Stored
+from whichmodel.core.alignment import same_values
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import NewRows
@@ -31,6 +32,11 @@ def on_original_scale(stored: Stored, name: str, formula: Formula, table: pd.Dat
     if modelled is None and len(response.values) != len(observed.target):
         raise InputError(
             f"It has {len(observed.target):,} rows, and the table {len(response.values):,}. Use the same."
+        )
+    comparable = modelled is not None and len(modelled) == len(response.values)
+    if comparable and not same_values(transform.forward(response.values), np.asarray(modelled)):
+        raise InputError(
+            f"The fit and the table have different responses: {name} is not {transform.text} of the table's."
         )
     y = response.values if modelled is None else transform.inverse(modelled)
     censoring, falling = observed.target.censoring, _is_falling(transform, y)

@@ -84,6 +84,11 @@ def places_of(table: pd.Index, own: pd.Index, labelled: bool) -> Iterator[Ints]:
         yield np.arange(len(own))
 
 
+def same_values(first: np.ndarray, second: np.ndarray) -> bool:
+    """In any order."""
+    return len(first) == len(second) and not _differ(np.sort(first), np.sort(second)).any()
+
+
 def _by_response(
     reference: Target, target: Target, orders: list[Ints | None], names: tuple[str, str]
 ) -> Ints | None:
@@ -95,12 +100,12 @@ def _by_response(
         if not _differ(reference.values, values).any():
             return order
     row = np.flatnonzero(_differ(reference.values, options[0]))[:1]
-    shuffled = not _differ(np.sort(reference.values), np.sort(target.values)).any()
+    shuffled = same_values(reference.values, target.values)
     remedy = (
         "The values are the same in another order: give the rows labels, or sort them alike."
         if shuffled
         else "Scores of different responses cannot be compared. A transform is allowed for in a formula such "
-        'as log(y) ~ x, and in wm.Posterior(fit, response="log(y)").'
+        'as log(y) ~ x, and for draws in wm.Posterior(fit, response="log(y)").'
     )
     pairs = pd.DataFrame({"first": reference.values, "second": options[0]}).drop_duplicates()
     if len(pairs) == 2 and (pairs.nunique() == 2).all():

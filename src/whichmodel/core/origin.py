@@ -35,7 +35,11 @@ class Origin:
         own = np.full(len(self.given) + 1, LACKS_A_VALUE)
         own[self.used], own[-1] = np.arange(len(self.used)), -1
         ways = [own[way] for way in places_of(table.index, self._beside(table.index).given, self.labelled)]
-        return max(ways, key=lambda way: _agreements(table, response, way), default=None)
+        places = max(ways, key=lambda way: _agreements(table, response, way), default=None)
+        if places is not None and len(absent := np.flatnonzero(places == -1)):
+            # They may have been dropped before the library saw them.
+            places[absent[table.take(absent).isna().any(axis=1)]] = LACKS_A_VALUE
+        return places
 
     def _beside(self, rows: pd.Index) -> Self:
         """With any forgotten labels taken from rows that are otherwise the same."""

@@ -110,7 +110,8 @@ def _score_groups(source: LogLikelihood, groups: Ints, found: LeftOutGroups) -> 
         r_eff = float(np.median(np.nan_to_num(effective_size(likelihoods) / source.draws, nan=1.0)))
     weights, found.k[:] = psis_weights(sums.T, r_eff)
     heavy = (found.k > k_threshold(source.draws)) & ~hardly_counts(softmax(-sums, axis=1).max(1), found.k)
-    found.failed[:] = heavy | _has_own_parameter(sums)
+    # The tail of weights that are all but equal is that of their rounding errors.
+    found.failed[:] = (heavy & (np.ptp(sums, axis=1) > 1)) | _has_own_parameter(sums)
     scored = source.scored or source.block
     for rows in blocks:
         here = wanted[rows]

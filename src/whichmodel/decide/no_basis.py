@@ -65,7 +65,12 @@ def _why_not_by_aic(record: Record, names: str, without_aic: list[str]) -> str:
             f"{names} cannot be refitted here, so cannot be tested on {record.folds.description}. "
             "Leave out the group, the time or the folds to compare by AIC, or leave that candidate out."
         )
+    step = (
+        ""
+        if set(record.lacking(LOG_SCORE)) & set(without_aic)
+        else ", or pass its held-out log scores as wm.HeldOut"
+    )
     return (
         f"The candidates have no common basis: {names} has only AIC and BIC, which {listed(without_aic)} "
-        "lacks. Leave one of them out, or pass its held-out log scores as wm.HeldOut(scores)."
+        f"lacks. Leave one of them out{step}."
     )

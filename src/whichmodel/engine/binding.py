@@ -18,7 +18,8 @@ from whichmodel.core.folds import Folds, Split
 from whichmodel.core.progress import track
 from whichmodel.core.target import Target
 from whichmodel.core.wording import first_line, listed
-from whichmodel.engine.holdout import Holdout
+from whichmodel.engine.beside_table import as_target, cut_to
+from whichmodel.engine.holdout import BY_POSITION, Holdout
 from whichmodel.engine.own_rows import on_shared_rows, without_own_rows
 from whichmodel.engine.problem import Problem
 from whichmodel.models.model import Model
@@ -67,7 +68,10 @@ def bind(problem: Problem) -> Bound:
     require_some(fits, failures)
     _check_priors(candidates, fits)
     require_same_restriction(targets)
-    target, orders, findings = _common_target(fits, targets, table, problem.holdout.group)
+    if not any(fit.refits for fit in fits.values()):
+        problem, dropped = cut_to(problem, min(targets.values(), key=len))
+        table = problem.table
+    target, orders, findings = _common_target(fits, targets, problem)
     findings = failures + findings + dropped + _common_measure(fits, target)
     if any(each.values is not None and not (each.classes or each.opaque) for each in targets.values()):
         target = replace(target, classes=None)  # Some model takes the levels for amounts.
@@ -80,8 +84,17 @@ def bind(problem: Problem) -> Bound:
         folds = replace(problem.holdout, cv=len(np.unique(folds.units)), repeats=1).folds(
             target, table, problem.seed
         )
+    if not all(fit.given_scores for fit in fits.values()):
+        findings += [_held_out_alike(name, folds) for name, fit in fits.items() if fit.given_scores]
     fits = {name: fit.held_out_by(folds) for name, fit in fits.items()}
     return Bound(replace(problem, candidates=candidates), target, folds, fits, orders, findings)
+
+
+def _held_out_alike(name: str, folds: Folds) -> Finding:
+    message = f"Its scores are taken on trust to be for {folds.task}, as the others' are."
+    if folds.predicts in ("group", "future"):
+        message += " If they came from leaving out single rows, they are too high here."
+    return Finding("unverified_folds", message, model=name)
 
 
 def _held_out_elsewhere(folds: Folds, fits: Mapping[str, Fit], orders: Mapping[str, Ints]) -> Folds:
@@ -130,10 +143,10 @@ def _check_priors(candidates: Mapping[str, Candidate], fits: Mapping[str, Any]) 
 def _common_target(
     fits: Mapping[str, Fit],
     targets: Mapping[str, Target],
-    table: pd.DataFrame | None,
-    group: pd.Series | None,
+    problem: Problem,
 ) -> tuple[Target, dict[str, Ints], list[Finding]]:
     """The best described fit gives the response. The order is the table's, the groups' or the first fit's."""
+    table, group = problem.table, problem.holdout.group
     on_table = [name for name, t in targets.items() if table is not None and t.rows.is_(table.index)]
     first = min(
         on_table or targets, key=lambda name: (targets[name].values is None, not targets[name].labelled)
@@ -145,10 +158,10 @@ def _common_target(
         _refuse_transposed(fits[name], name, len(reference))
         _refuse_transposed(fits[first], first, len(target))
     guide: Any = group if table is None else table
-    by_guide = table is not None or (guide is not None and not guide.index.equals(pd.RangeIndex(len(guide))))
+    by_guide = table is not None or (group is not None and _has_labels(group, reference))
     if by_guide and not on_table:
         names = "the groups' Series" if table is None else "the table", first
-        order = align(Target(guide.index), reference, names, from_table=True)
+        order = align(as_target(guide.index, problem.whole, reference), reference, names, from_table=True)
         reference = replace(_in_order(reference, order), rows=guide.index, labelled=True)
     elif not by_guide:
         lead = next(iter(targets))
@@ -161,6 +174,14 @@ def _common_target(
         "are of the same rows, in the same order and on the same scale."
     )
     return reference, orders, [Finding("unverified_rows", message)] if unverified else []
+
+
+def _has_labels(group: pd.Series, reference: Target) -> bool:
+    """A count from 0 is taken for labels only where the user's Series and the fit both have it."""
+    if group.index.name == BY_POSITION:
+        return False
+    counts = group.index.equals(pd.RangeIndex(len(group)))
+    return not counts or (reference.labelled and bool(reference.rows.isin(group.index).all()))
 
 
 def _in_order(target: Target, order: Ints | None) -> Target:

@@ -3,9 +3,9 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import pandas as pd
 
@@ -17,8 +17,9 @@ from whichmodel.adapters.registry import is_fit
 from whichmodel.adapters.stan import run_of
 from whichmodel.adapters.statsmodels.ranked import Ranked
 from whichmodel.adapters.statsmodels.translated import Translated
-from whichmodel.core.errors import InputError
+from whichmodel.core.errors import FitError, InputError
 from whichmodel.core.facets import Candidate
+from whichmodel.core.wording import first_line
 from whichmodel.engine.own_rows import OwnRows
 from whichmodel.formulas.formula import parse
 from whichmodel.formulas.limits import MAX_CANDIDATES
@@ -38,6 +39,18 @@ class Named(NamedTuple):
 
     name: str
     model: object
+
+
+@dataclass(frozen=True)
+class _Unreadable(Candidate):
+    kind: str
+    reason: str
+
+    def bind(self, table: pd.DataFrame | None, seed: int) -> NoReturn:
+        raise FitError(f"this {self.kind} cannot be read. {self.reason}")
+
+    def describe(self) -> str:
+        return self.kind
 
 
 def gather(
@@ -110,6 +123,8 @@ def _adapted(model: object, name: str, given: Supervised | None) -> Candidate:
         candidate = adapt(model, given)
     except InputError as error:
         raise InputError(f"{name}: {error}" if name else str(error)) from None
+    except Exception as error:  # Another library's object may do anything, and costs only itself.
+        return _Unreadable(type(model).__name__, first_line(error))
     return OwnRows.of_translated(candidate) if isinstance(candidate, Translated) else candidate
 
 

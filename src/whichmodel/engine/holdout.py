@@ -19,6 +19,7 @@ from whichmodel.tables.columns import times
 
 DEFAULT_FOLDS = 10
 MOST_REPEATS = 100
+BY_POSITION = "position"  # The name of the index of groups that came with no labels.
 
 
 @dataclass(frozen=True, eq=False)

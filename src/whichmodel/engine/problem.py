@@ -15,13 +15,17 @@ from whichmodel.engine.holdout import Holdout
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """`table` holds only the rows that every candidate can use: see `rows.common_rows`."""
+    """`table` holds only the rows that every candidate can use: see `rows.common_rows`.
+
+    `whole` is those rows with every column.
+    """
 
     candidates: Mapping[str, Candidate]
     table: pd.DataFrame | None
     holdout: Holdout
     seed: int
     question: Question = field(default_factory=Question)
+    whole: pd.DataFrame | None = None
 
 
 def check_seed(seed: int) -> None:

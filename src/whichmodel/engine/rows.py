@@ -14,7 +14,7 @@ from whichmodel.core.facets import LACKS_A_VALUE, BringsRows, Candidate, Needs
 from whichmodel.core.findings import Finding
 from whichmodel.core.wording import counted, listed
 from whichmodel.engine.given_splits import GivenSplits, as_splits
-from whichmodel.engine.holdout import Holdout
+from whichmodel.engine.holdout import BY_POSITION, Holdout
 from whichmodel.tables.columns import Selected, find_column, only_column, select, time_order
 from whichmodel.tables.conventions import conventions_of
 
@@ -153,4 +153,5 @@ def _guide(role: str, value: Any, table: pd.DataFrame | None) -> pd.Series:
                 f"{role} has other row labels than the table. Pass a column's name, or an array."
             )
         value = value.loc[table.index]
-    return pd.Series(value).rename(f"the given {'folds' if role == 'cv' else role + 's'}")
+    column = value if isinstance(value, pd.Series) else pd.Series(value).rename_axis(BY_POSITION)
+    return column.rename(f"the given {'folds' if role == 'cv' else role + 's'}")

@@ -10,7 +10,7 @@ import pandas as pd
 
 from whichmodel.core.arrays import Ints
 from whichmodel.core.errors import InputError
-from whichmodel.tables.columns import find_column
+from whichmodel.tables.columns import find_column, only_column
 from whichmodel.tables.read import as_table
 
 _WHOLE_ROWS = "x"  # The one column of an X whose rows are not plain values.
@@ -33,13 +33,14 @@ def supervised(data: Any, y: Any, guides: Collection[Any]) -> Supervised:
     """Columns that the `guides` name set the folds, so they are no predictors."""
     if data is None:
         raise InputError("y needs its X. Pass that after the models.")
-    if isinstance(y, str):
-        return Supervised(table := as_table(data), find_column(table, y), [])
     x = _as_given(data)
     table = as_columns(x) if _has_columns(x) else pd.DataFrame(index=range(x.shape[0]))
-    values, name = _response(y, table, isinstance(x, pd.DataFrame))
-    used = ~table.columns.isin([find_column(table, guide) for guide in guides if isinstance(guide, str)])
-    x = None if isinstance(data, str | os.PathLike) else x.loc[:, used] if isinstance(x, pd.DataFrame) else x
+    if isinstance(y, str):
+        values = only_column(table, name := find_column(table, y)).array
+    else:
+        values, name = _response(y, table, isinstance(x, pd.DataFrame))
+    used = ~table.columns.isin([find_column(table, each) for each in (y, *guides) if isinstance(each, str)])
+    x = None if isinstance(data, str | os.PathLike) else x if used.all() else _columns(x, used)
     return Supervised(table.assign(**{name: values}), name, table.columns[used].tolist(), x)
 
 
@@ -71,6 +72,12 @@ def like(x: Any, table: pd.DataFrame) -> Any:
 
 def rows_of(x: Any, rows: Ints) -> Any:
     return x.take(rows, axis=0) if isinstance(x, pd.DataFrame | np.ndarray) else x[rows]
+
+
+def _columns(x: Any, used: Any) -> Any:
+    if not isinstance(x, pd.DataFrame):
+        raise InputError("An array has no names. Give y, the groups and the times as values.")
+    return x.loc[:, used]
 
 
 def _as_given(data: Any) -> Any:

@@ -10,7 +10,6 @@ from whichmodel.core.errors import InputError
 
 # Unseeded, these use a fixed seed of their own, which ours would replace.
 _SELF_SEEDING = ("lightgbm", "xgboost", "catboost")
-_CATEGORY_OPTIONS = ("categorical_features", "enable_categorical", "cat_features")
 
 
 def is_estimator(thing: object) -> bool:
@@ -38,18 +37,6 @@ def classifies(estimator: Any) -> bool:
 def is_pairwise(estimator: Any) -> bool:
     """Whether it takes a kernel or distances, with a column for each training row."""
     return hasattr(estimator, "__sklearn_tags__") and estimator.__sklearn_tags__().input_tags.pairwise
-
-
-def knows_categories(estimator: Any) -> bool:
-    """Any other would take categories that are numbers for amounts, without a word."""
-    return any(
-        _library(part) == "lightgbm"
-        or any(hasattr(part, option) for option in _CATEGORY_OPTIONS)
-        or any(
-            k.__name__.endswith(("ColumnTransformer", "Encoder", "Vectorizer")) for k in type(part).__mro__
-        )
-        for part in parts(estimator)
-    )
 
 
 def with_group_splitters(estimator: Any) -> list[Any]:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from whichmodel.adapters.estimators import anatomy, gaps
+from whichmodel.adapters.estimators import anatomy, trials
 from whichmodel.adapters.estimators.candidate import Estimator
 from whichmodel.adapters.estimators.features import GivenFeatures, rows_with_gaps
 from whichmodel.adapters.estimators.fit import EstimatorFit
@@ -45,14 +45,15 @@ class BareEstimator(BringsRows):
     rows: Ints
 
     def needs(self, table: pd.DataFrame | None) -> Needs:
-        response = (self.given.response,)
-        return Needs(response, frozenset(response if anatomy.classifies(self.estimator) else ()))
+        """A classifier's labels are not tidied."""
+        return Needs(() if anatomy.classifies(self.estimator) else (self.given.response,))
 
     def places(self, table: pd.DataFrame) -> Ints:
-        places = np.arange(len(table))
+        known = table[self.given.response].notna().to_numpy()
+        places = np.where(known, np.arange(len(table)), LACKS_A_VALUE)
         if len(gappy := rows_with_gaps(self.given.x)):
-            known = np.flatnonzero(table[self.given.response].notna())
-            if not gaps.takes_gaps(replace(self, rows=known)._learner(table.take(known), 0)):
+            trial = replace(self, rows=np.flatnonzero(known))
+            if not trials.takes_gaps(trial._learner(table.take(trial.rows), 0)):
                 places[gappy] = LACKS_A_VALUE
         return places
 
@@ -61,21 +62,23 @@ class BareEstimator(BringsRows):
 
     def bind(self, table: pd.DataFrame | None, seed: int) -> EstimatorFit:
         assert table is not None
-        response, given = self.given.response, self.given.table
-        named = given[self.given.predictors[:_MOST_NAMED]].take(self.rows).set_axis(table.index)
-        named = named.loc[:, ~named.columns.duplicated(keep=False)].assign(
-            **{response: table[response].array}
-        )
+        response = self.given.response
+        named = self.given.table[self.given.predictors[:_MOST_NAMED]].take(self.rows).set_axis(table.index)
+        named = named.loc[:, ~named.columns.duplicated(keep=False)].assign(**{response: self._y(table).array})
         return EstimatorFit(self._learner(table, seed), parse(f"{column_node(response)} ~ ."), named)
 
     def describe(self) -> str:
         return f"{self.given.response} from X; {' '.join(repr(self.estimator).split())}"
 
+    def _y(self, table: pd.DataFrame) -> pd.Series:
+        if not anatomy.classifies(self.estimator):
+            return table[self.given.response]
+        return self.given.table[self.given.response].take(self.rows).set_axis(table.index).infer_objects()
+
     def _learner(self, table: pd.DataFrame, seed: int) -> Learner:
-        x, response = self.given.x, self.given.response
-        pairwise, own = anatomy.is_pairwise(self.estimator), self.given.table[response].array.take(self.rows)
+        x, pairwise = self.given.x, anatomy.is_pairwise(self.estimator)
         if len(self.rows) < len(self.given.table):
             x = rows_of(x, self.rows)[:, self.rows] if pairwise else rows_of(x, self.rows)
-        formula = parse(f"{column_node(response)} ~ 1")
-        outcome = read_outcome(formula, table, anatomy.classifies(self.estimator), own)
+        formula = parse(f"{column_node(self.given.response)} ~ 1")
+        outcome = read_outcome(formula, self._y(table).to_frame(), anatomy.classifies(self.estimator))
         return Learner(self.estimator, GivenFeatures(x, pairwise), outcome, seed)

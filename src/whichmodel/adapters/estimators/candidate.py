@@ -1,11 +1,11 @@
 """An estimator with a formula."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from whichmodel.adapters.estimators import anatomy, gaps
+from whichmodel.adapters.estimators import anatomy, trials
 from whichmodel.adapters.estimators.features import FormulaFeatures
 from whichmodel.adapters.estimators.fit import EstimatorFit
 from whichmodel.adapters.estimators.learner import Learner
@@ -54,7 +54,7 @@ class Estimator(Candidate):
         return Needs(needs.columns, needs.labels, formula.only_plain(table))
 
     def takes_gaps(self, table: pd.DataFrame) -> bool:
-        return gaps.takes_gaps(self._learner(table, 0))
+        return trials.takes_gaps(self._learner(table, 0))
 
     def bind(self, table: pd.DataFrame | None, seed: int) -> EstimatorFit:
         assert table is not None
@@ -66,4 +66,5 @@ class Estimator(Candidate):
     def _learner(self, table: pd.DataFrame, seed: int) -> Learner:
         formula = parse(self.formula)
         outcome = read_outcome(formula, table, anatomy.classifies(self.estimator))
-        return Learner(self.estimator, FormulaFeatures(formula, table), outcome, seed)
+        learner = Learner(self.estimator, FormulaFeatures(formula, table), outcome, seed)
+        return replace(learner, mistakes_categories=trials.mistakes_categories(learner))

@@ -17,10 +17,9 @@ from whichmodel.tables.matrices import like, rows_of
 
 
 class Features(ABC):
-    """`whole` has every row. They are `verbatim` if the user made them for the estimator."""
+    """`whole` has every row."""
 
     whole: Any
-    verbatim = False
 
     @abstractmethod
     def of(self, split: Split) -> tuple[Any, Any]:
@@ -36,7 +35,6 @@ class GivenFeatures(Features):
 
     whole: Any
     pairwise: bool = False
-    verbatim = True
 
     def of(self, split: Split) -> tuple[Any, Any]:
         train = split.train

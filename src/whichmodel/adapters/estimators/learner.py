@@ -62,7 +62,10 @@ class Trained:
 
 @dataclass(eq=False, repr=False)
 class Learner:
-    """`units` are the rows' groups, or their times if `ordered`."""
+    """`units` are the rows' groups, or their times if `ordered`. `settled` holds the coding that worked.
+
+    One that `mistakes_categories` for amounts is given indicators first.
+    """
 
     estimator: Any
     features: Features
@@ -70,19 +73,20 @@ class Learner:
     seed: int
     units: Ints | None = None
     ordered: bool = False
-    _settled: list[Coding] = field(default_factory=list)
+    mistakes_categories: bool = False
+    settled: list[Coding] = field(default_factory=list)
 
     def train(self, x: Any, rows: Ints) -> Trained:
         """`x` are the features of these rows."""
         failures = []
-        for coding in self._settled or self._codings:
+        for coding in self.settled or self._codings:
             try:
                 with _failing():
                     trained = self._fitted(coding, x, rows)
             except FitError as failure:
                 failures.append(failure)
             else:
-                self._settled = [coding]
+                self.settled = [coding]
                 return trained
         raise next((each for each in failures if not _OF_CODING.search(str(each))), failures[-1])
 
@@ -102,8 +106,7 @@ class Learner:
 
     @cached_property
     def _codings(self) -> list[Coding]:
-        takes_categories = self.features.verbatim or anatomy.knows_categories(self.estimator)
-        return codings(self.features.whole, takes_categories, self.outcome.may_be_numbered)
+        return codings(self.features.whole, self.mistakes_categories, self.outcome.may_be_numbered)
 
     @cached_property
     def _needs_groups(self) -> bool:

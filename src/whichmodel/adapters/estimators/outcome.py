@@ -43,10 +43,9 @@ class Outcome:
         return formula.response(table.take(train)).transform
 
 
-def read_outcome(formula: Formula, table: pd.DataFrame, classifies: bool, own: Any = None) -> Outcome:
-    """`own` is the response as the user gave it, where the table's may have been tidied."""
+def read_outcome(formula: Formula, table: pd.DataFrame, classifies: bool) -> Outcome:
     column = formula.response_column(table)
-    labels = None if column is None else np.asarray(table[column] if own is None else own)
+    labels = None if column is None else np.asarray(table[column])
     if classifies and column is not None and table[column].nunique() > 2:
         return _several_classes(table[column], labels)
     if column is not None and table[column].dtype.kind == "O" and table[column].nunique() > 2:

@@ -26,7 +26,7 @@ class Coding:
     numbered: bool = False
 
 
-def codings(x: Any, takes_categories: bool, may_number: bool) -> list[Coding]:
+def codings(x: Any, indicators_first: bool, may_number: bool) -> list[Coding]:
     """Those that differ for these features, the nearest to the user's own first."""
     texts: list[Text] = ["own"]
     renamed = [False]
@@ -34,9 +34,8 @@ def codings(x: Any, takes_categories: bool, may_number: bool) -> list[Coding]:
         kinds = [kind for kind in x.dtypes if kind.kind not in "fiub"]
         categories = [kind for kind in kinds if isinstance(kind, pd.CategoricalDtype)]
         texts += ["categories"] if len(categories) < len(kinds) else []
-        if not takes_categories and any(map(_might_be_amounts, categories)):
-            texts = []
-        texts += ["indicators"] if kinds else []
+        if kinds:
+            texts.insert(0 if indicators_first else len(texts), "indicators")
         names = list(map(str, x.columns))
         renamed += [True] if plain_names(names) != list(x.columns) else []
     numbered = [False, True] if may_number else [False]
@@ -94,8 +93,11 @@ def plain_names(names: Iterable[str], taken: Collection[Any] = ()) -> list[str]:
     return plain
 
 
-def _might_be_amounts(kind: pd.CategoricalDtype) -> bool:
-    return bool(pd.to_numeric(kind.categories.astype(object), errors="coerce").notna().all())
+def might_be_amounts(kind: Any) -> bool:
+    """Whether it is a category whose levels can be read as numbers."""
+    return isinstance(kind, pd.CategoricalDtype) and bool(
+        pd.to_numeric(kind.categories.astype(object), errors="coerce").notna().all()
+    )
 
 
 def _as_category(column: pd.Series, levels: pd.Index) -> Any:

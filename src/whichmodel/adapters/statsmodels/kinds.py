@@ -33,6 +33,13 @@ def gives_probabilities(model: Any) -> bool:
     )
 
 
+def response_of(model: Any) -> Any:
+    """Of a series, with the first rows that only start it off."""
+    if is_a(model, "MarkovAutoregression"):
+        return np.asarray(model.data.orig_endog, np.float64)
+    return np.asarray(model.data.endog if is_a(model, "TimeSeriesModel") else model.endog, np.float64)
+
+
 def has_fixed_scale(model: Any) -> bool:
     return isinstance(getattr(model, "scaletype", None), float)
 
@@ -65,6 +72,8 @@ def _obstacles(result: Any, model: Any) -> Iterator[str]:
                 "has shares or other fractions for its response, which makes it a quasi-likelihood. "
                 "Give counts, of successes and failures if binomial, or use BetaModel."
             )
+    if not hasattr(result, "params"):
+        yield "does not list its parameters, so they cannot be counted. Leave it out."
     try:
         usable = np.isfinite(float(result.llf))
     except (AttributeError, NotImplementedError, TypeError):

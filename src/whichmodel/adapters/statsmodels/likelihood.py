@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from whichmodel.adapters.statsmodels.kinds import gives_probabilities, has_fixed_scale, is_a
+from whichmodel.adapters.statsmodels.kinds import gives_probabilities, has_fixed_scale, is_a, response_of
 from whichmodel.adapters.statsmodels.restrictions import repeats_of, unscored_rows
 from whichmodel.core.arrays import Floats
 from whichmodel.core.facets import Maximum, MaximumLikelihood
@@ -80,7 +80,7 @@ def _by_row(result: Any) -> Floats:
         )
         rows = rows.reshape(len(rows), -1).sum(1)
     unscored = unscored_rows(result)
-    return np.concatenate([np.zeros(unscored), rows[unscored - len(model.data.endog) :]])
+    return np.concatenate([np.zeros(unscored), rows[unscored - len(response_of(model)) :]])
 
 
 def _count(result: Any) -> float:
@@ -108,7 +108,7 @@ def _sample_size(result: Any) -> float | None:
         return float(model.status.sum())
     if (weights := repeats_of(model)) is not None:
         return float((weights * getattr(model, "n_trials", 1)).sum())
-    observed: Any = np.isfinite(np.reshape(model.data.endog, (len(model.data.endog), -1))).any(axis=1)
+    observed: Any = np.isfinite(np.reshape(response_of(model), (len(response_of(model)), -1))).any(axis=1)
     return (
         float(observed[unscored_rows(result) :].sum())
         if unscored_rows(result) or not observed.all()

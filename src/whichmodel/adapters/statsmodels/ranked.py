@@ -8,7 +8,7 @@ import pandas as pd
 
 from whichmodel.adapters.levels import target_of_levels
 from whichmodel.adapters.statsmodels import reading
-from whichmodel.adapters.statsmodels.kinds import gives_probabilities, is_a, title
+from whichmodel.adapters.statsmodels.kinds import gives_probabilities, is_a, response_of, title
 from whichmodel.adapters.statsmodels.likelihood import OwnLikelihood, has_free_scale, own_likelihood
 from whichmodel.adapters.statsmodels.restrictions import restriction_of
 from whichmodel.core.arrays import Floats, Ints
@@ -38,7 +38,7 @@ class Ranked(BringsRows):
     @classmethod
     def of(cls, result: Any) -> Self:
         model = result.model
-        origin = reading.origin_of(model, len(model.data.endog))
+        origin = reading.origin_of(model, len(response_of(model)))
         target, log_slope = _target(model, origin)
         target = replace(target, labelled=origin.labelled, restriction=restriction_of(result))
         likelihood, kind = own_likelihood(result, log_slope), type(model).__name__
@@ -75,7 +75,7 @@ def _target(model: Any, origin: Origin) -> tuple[Target, Floats | None]:
     rows, name = reading.labels_of(model, origin), reading.response_name(model)
     if is_a(model, "OrderedModel", "MultinomialModel"):
         return target_of_levels(rows, name, _levels(model)), None
-    y = np.asarray(model.data.endog if is_a(model, "TimeSeriesModel") else model.endog, np.float64)
+    y = response_of(model)
     if y.ndim > 1 and y.shape[1] > 1:  # Their total tells these responses from others.
         return Target(rows, " + ".join(map(str, model.endog_names)), y.sum(1), False), None
     if np.isnan(y := y.ravel()).any():
@@ -119,6 +119,7 @@ def _findings(result: Any, likelihood: OwnLikelihood) -> list[Finding]:
     if has_free_scale(result.model):
         message += " Its dispersion is taken at the maximum likelihood, which statsmodels' GLM does not do."
     findings = [Finding("own_likelihood", message)]
+    result = getattr(result, "results_constrained", result)  # It is the one that was optimised.
     outcome = getattr(result, "mle_retvals", None)
     if not getattr(
         result, "converged", outcome.get("converged", True) if isinstance(outcome, dict) else True

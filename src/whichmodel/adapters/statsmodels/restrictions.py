@@ -7,15 +7,18 @@ import numpy as np
 
 from whichmodel.adapters.statsmodels.kinds import glm_family, is_a
 from whichmodel.core.target import Restriction
+from whichmodel.core.wording import listed
 
 
 def restriction_of(result: Any) -> Restriction | None:
     model = result.model
     if is_a(model, "MixedLM") and result.method == "REML":
-        # Even another coding of the same effects shifts it by a constant.
+        # Even another coding of the same effects, or of the response, shifts it by a constant.
         columns = sorted(map(_digest, model.exog.T))
-        what = f"a REML likelihood, given its own fixed effects ({', '.join(model.exog_names[:6])})"
-        return Restriction(("REML", *columns), what, "Fit every MixedLM with reml=False.")
+        what = f"a REML likelihood of {model.endog_names}, given fixed effects ({listed(model.exog_names)})"
+        return Restriction(
+            ("REML", _digest(model.endog), *columns), what, "Fit every MixedLM with reml=False."
+        )
     if is_a(model, "PHReg"):
         return _partial(model)
     if is_a(model, "_ConditionalModel"):
@@ -45,6 +48,8 @@ def unscored_rows(result: Any) -> int:
     model = result.model
     if is_a(model, "AutoReg"):
         return int(model.hold_back)
+    if is_a(model, "VAR"):
+        return int(result.k_ar)
     if is_a(model, "GLSAR", "MarkovAutoregression"):
         return int(model.order)
     return int(getattr(result, "loglikelihood_burn", 0))
@@ -63,7 +68,9 @@ def _of_a_series(result: Any) -> Restriction | None:
         return Restriction(("diffuse", diffuse), what, remedy)
     if not (rows := unscored_rows(result)):
         return None
-    if not getattr(model, "enforce_stationarity", True):
+    if is_a(model, "VAR"):
+        remedy = "Fit them with VARMAX, which scores every row."
+    elif not getattr(model, "enforce_stationarity", True):
         remedy = "Give all the same differencing, and leave enforce_stationarity on."
     return Restriction(("after", rows), f"a likelihood that leaves out its {_first(rows)}{how}", remedy)
 

@@ -100,13 +100,13 @@ def compare(
         )
     question = Question(goal, asked, _odds(prior_odds, list(candidates), goal))
     rows = common_rows(candidates, table, cv=cv, repeats=repeats, group=group, time=time)
-    bound = bind(Problem(rows.candidates, rows.table, rows.holdout, seed, question))
-    if goal == "identify" and rows.holdout.group is not None:
-        require_group_terms(bound, rows.holdout.group, group if isinstance(group, str) else "group")
+    bound = bind(Problem(rows.candidates, rows.table, rows.holdout, seed, question, rows.whole))
+    if goal == "identify" and (groups := bound.problem.holdout.group) is not None:
+        require_group_terms(bound, groups, group if isinstance(group, str) else "group")
 
     wanted = _wanted(question, bound.target)
     board, checker = Scoreboard(run(bound, wanted, workers), averaged=True), Checker(bound)
-    case, judged = judge(board, checker, rows.whole, workers)
+    case, judged = judge(board, checker, bound.problem.whole, workers)
     findings = [
         *rows.findings,
         *board.record.findings,

@@ -103,3 +103,17 @@ def test_a_likelihood_that_is_not_plain_is_refused_by_name(numpyro, kind):
     jax = pytest.importorskip("jax")
     with pytest.raises(wm.InputError, match=kind):
         wm.compare({"m": sampled(model, draws=100), "plain": "y ~ 1"}, {"y": y})
+
+
+def test_imputed_rows_are_no_data_and_their_idle_variables_no_fault(numpyro):
+    dist, y = numpyro.distributions, np.random.default_rng(0).normal(1, 1, 20)
+
+    def model():
+        mu = numpyro.sample("mu", dist.Normal(0, 2))
+        with numpyro.plate("rows", 20):
+            numpyro.sample("y", dist.Normal(mu, 1), obs=y, obs_mask=np.arange(20) > 1)
+
+    result, kept = wm.compare({"m": sampled(model)}), y[2:]
+    exact = stats.norm((kept.sum() - kept) / 17.25, np.sqrt(1 + 1 / 17.25)).logpdf(kept)
+    np.testing.assert_allclose(result.pointwise["m"], exact, atol=0.1)
+    assert result.verdict.recommended == "m"

@@ -42,7 +42,9 @@ def read(mcmc: Any, asked: Sequence[str]) -> Stored:
     variables = {name: _observed(density, first[name], rows) for name, rows in kept.items()}
     extra = mcmc.get_extra_fields(group_by_chain=True)
     stats = {"diverging": extra["diverging"]} if "diverging" in extra else {}
-    stored = read_groups({"posterior": _dataset(samples), "sample_stats": _dataset(stats)}, ())
+    # Masked elements, such as those that obs_mask makes, wander freely and enter nothing.
+    judged = {n: draws for n, draws in samples.items() if not (n in first and sites.is_masked(first[n]))}
+    stored = read_groups({"posterior": _dataset(judged), "sample_stats": _dataset(stats)}, ())
     return replace(
         stored, library="NumPyro", variables=variables, model=mcmc, density=density, fit_class=DensityFit
     )

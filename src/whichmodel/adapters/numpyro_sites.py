@@ -26,13 +26,17 @@ def is_factor(site: Site) -> bool:
     return _is_made_of(site, "Unit")
 
 
+def is_masked(site: Site) -> bool:
+    return _is_made_of(site, "MaskedDistribution")
+
+
 def is_scaled(site: Site) -> bool:
     return site["scale"] is not None and bool(np.any(site["scale"] != 1))
 
 
 def is_improper(site: Site) -> bool:
     return _is_made_of(site, "ImproperUniform") or (
-        not site["is_observed"] and (_is_made_of(site, "MaskedDistribution") or is_scaled(site))
+        not site["is_observed"] and (is_masked(site) or is_scaled(site))
     )
 
 
@@ -48,7 +52,7 @@ def unwrapped(distribution: Any) -> Any:
 def unmasked(at_draws: Sequence[Site]) -> Ints:
     """The rows that count, from one site at a few draws. A masked row's log-likelihood is exactly 0."""
     idle = np.all([np.ravel(log_prob(site)) == 0 for site in at_draws], axis=0)
-    return np.flatnonzero(~idle) if _is_made_of(at_draws[0], "MaskedDistribution") else np.arange(len(idle))
+    return np.flatnonzero(~idle) if is_masked(at_draws[0]) else np.arange(len(idle))
 
 
 def censoring(site: Site) -> Any:

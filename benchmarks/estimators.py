@@ -1,5 +1,7 @@
 """Comparing estimators, against `cross_val_predict` alone on the same folds."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from sklearn import ensemble, linear_model, metrics, tree
@@ -43,10 +45,14 @@ def race(work, models, x, y, repeats, formula=False):
             )
         return wm.compare(models, x, y=y, cv=FOLDS)
 
-    theirs, predicted = best_of(
-        lambda: [cross_val_predict(m, x, y, cv=FOLDS, method=method) for m in models.values()], repeats
+    def by_hand():
+        return [cross_val_predict(model, x, y, cv=FOLDS, method=method) for model in models.values()]
+
+    # In turn, so that a slow spell of the machine falls on both.
+    runs = [(best_of(by_hand, 1), best_of(compare, 1)) for _ in range(repeats)]
+    (theirs, predicted), (ours, result) = (
+        min(side, key=lambda run: run[0]) for side in zip(*runs, strict=True)
     )
-    ours, result = best_of(compare, repeats)
     scores = -result.table["elpd_cv"] / len(y) if binary else result.table["cv_mse"]
     np.testing.assert_allclose(scores, [loss(y, each) for each in predicted])
     return within(f"{work}, {len(y):,} rows", ours, "`cross_val_predict`", theirs, 1.2)
@@ -61,5 +67,5 @@ def run():
         yield race("Ridge alone", {"ridge": linear_model.Ridge()}, x, y, 3 * repeats)
     for rows, model in ((1000, ensemble.RandomForestRegressor(50)), (200_000, regressors()["tree"])):
         x, y = table_of(rows)
-        one, two = (best_of(lambda jobs=jobs: wm.compare(model, x, y=y, jobs=jobs), 3)[0] for jobs in (1, 2))  # noqa: B023
+        one, two = (best_of(partial(wm.compare, model, x, y=y, jobs=jobs), 3)[0] for jobs in (1, 2))
         yield faster(f"One {type(model).__name__} with `jobs=2`, {rows:,} rows", two, "one worker", one, 1.5)

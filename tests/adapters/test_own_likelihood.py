@@ -182,3 +182,11 @@ def test_rows_that_a_model_dropped_before_fitting_are_left_out_for_all():
 def test_a_result_that_cannot_be_read_costs_only_itself():
     (broken := FITS["wls"][0]()).model.exog = "spoilt"
     assert wm.compare({"broken": broken, "line": "y ~ x"}, DATA).verdict.recommended == "line"
+
+
+def test_advice_about_dependent_rows_can_be_followed():
+    result = wm.compare(
+        {"wls": FITS["wls"][0](), "line": "y ~ x"}, DATA[["x", "y"]].assign(site=g.astype(str))
+    )
+    (remedy,) = (finding.remedy for finding in result.findings if finding.code == "dependent_rows")
+    assert 'leave out wls, which cannot be refitted, and pass group="site"' in remedy

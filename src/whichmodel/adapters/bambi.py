@@ -1,7 +1,6 @@
 """A Bambi model with its draws: the PyMC model inside it, and predictions for new rows."""
 
 import copy
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,6 +26,7 @@ from whichmodel.core.facets import NewRows
 from whichmodel.core.predictive import Predictive
 from whichmodel.core.sampling import Estimate
 from whichmodel.core.target import Classes
+from whichmodel.formulas.syntax import mentioned
 
 # The families whose main parameter is the response's mean.
 _MEAN_FAMILIES = (
@@ -163,10 +163,7 @@ def _as_sampled(model: Any, posterior: dict[str, Any]) -> dict[str, Any]:
 
 def _rows(model: Any) -> pd.Index:
     """Less any that `dropna` left out."""
-    text = " ".join(model.formula.get_all_formulas())
-    named = [
-        name for name in model.data.columns if re.search(rf"(?<![\w.]){re.escape(str(name))}(?!\w)", text)
-    ]
+    named = mentioned(model.data.columns, " ".join(model.formula.get_all_formulas()))
     return model.data.dropna(subset=named).index if model.dropna else model.data.index
 
 

@@ -14,8 +14,6 @@ from whichmodel.adapters.density.base import Density, Free, Layout, end_to_end, 
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError, Undefined
 
-_BATCH_CELLS = 2**17
-
 
 class NumpyroDensity(Density):
     """`trace` runs the model with a function that gives each site its value. The `kept` rows count."""
@@ -133,7 +131,7 @@ class NumpyroDensity(Density):
         self, function: Callable[[Any, Any], Any], refusal: InputError
     ) -> Callable[[Floats], Floats]:
         """`function` takes a point and a random key. Batches have one size, so it is compiled once."""
-        compiled, size = jax.jit(jax.vmap(function)), int(np.clip(_BATCH_CELLS // self.layout.width, 8, 256))
+        compiled, size = jax.jit(jax.vmap(function)), self.batch_size
         seeds = np.random.default_rng(self.seed)
 
         def apply(points: Floats) -> Floats:

@@ -93,6 +93,8 @@ def evidence(
     """
     if log_density is None:
         fitted = _fitted(fit, seed)
+        if fitted.evidence is None and fitted.draws is None:
+            raise InputError(f"A {fitted.kind} model has no priors, so no evidence. Use wm.compare.")
         if fitted.evidence is None:
             raise InputError("Draws alone give no evidence: that needs the model's density too.")
         found = _doubting(fitted.evidence.log_evidence(), fitted)

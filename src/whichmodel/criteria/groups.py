@@ -76,7 +76,7 @@ def assess(fit: Fit, draws: PosteriorDraws, folds: Folds) -> Assessment:
         )
         remedy = "Refit without each group, and pass the scores as wm.HeldOut(scores)."
         if not mender_for(draws):
-            remedy = f"Pass a PyMC or Bambi model with its draws, or NumPyro's MCMC. Or r{remedy[1:]}"
+            remedy = "Pass a PyMC or Bambi model with its draws, or refit without each group for wm.HeldOut."
         rows_in_doubt = tuple(fit.target.rows[failed[groups]])
         result.findings.append(Finding("high_k", message, "warning", rows=rows_in_doubt, remedy=remedy))
     return result

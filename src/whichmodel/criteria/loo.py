@@ -131,7 +131,8 @@ def by_importance(
     findings += _influential(labels, is_moved, "mended by moment matching")
     if unreliable.any():
         findings.append(_unmended(draws, labels[unreliable], rows.pareto_k[unreliable].max(), threshold))
-    if crowded and np.minimum(rows.lppd - rows.elpd, 1)[~mended].sum() > _CROWDED * source.rows:
+    size = np.minimum(rows.lppd - rows.elpd, 1)[~mended].sum()
+    if crowded and size > _CROWDED * source.rows and not mender_for(draws):
         findings.append(_optimistic(float((rows.lppd - rows.elpd).sum()), source.rows))
     if len(plain := labels[~rows.smoothed & ~mended]):
         message = (

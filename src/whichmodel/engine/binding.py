@@ -70,24 +70,26 @@ def bind(problem: Problem) -> Bound:
     require_same_restriction(targets)
     if not any(fit.refits for fit in fits.values()):
         problem, dropped = cut_to(problem, min(targets.values(), key=len))
-        table = problem.table
     target, orders, findings = _common_target(fits, targets, problem)
     findings = failures + findings + dropped + _common_measure(fits, target)
     if any(each.values is not None and not (each.classes or each.opaque) for each in targets.values()):
         target = replace(target, classes=None)  # Some model takes the levels for amounts.
-    folds = problem.holdout.folds(target, table, problem.seed)
-    if all(fit.given_scores for fit in fits.values()):
-        folds = _held_out_elsewhere(folds, fits, orders)
-    elif (
-        folds.predicts == "group" and folds.units is not None and not any(fit.refits for fit in fits.values())
-    ):
-        folds = replace(problem.holdout, cv=len(np.unique(folds.units)), repeats=1).folds(
-            target, table, problem.seed
-        )
+    folds = _folds(problem, target, fits, orders)
     if not all(fit.given_scores for fit in fits.values()):
         findings += [_held_out_alike(name, folds) for name, fit in fits.items() if fit.given_scores]
     fits = {name: fit.held_out_by(folds) for name, fit in fits.items()}
     return Bound(replace(problem, candidates=candidates), target, folds, fits, orders, findings)
+
+
+def _folds(problem: Problem, target: Target, fits: Mapping[str, Fit], orders: Mapping[str, Ints]) -> Folds:
+    """Where nothing is refitted, they say how the rows really were held out."""
+    folds = problem.holdout.folds(target, problem.table, problem.seed)
+    if all(fit.given_scores for fit in fits.values()):
+        return _held_out_elsewhere(folds, fits, orders)
+    if folds.unit_names is None or any(fit.refits for fit in fits.values()):
+        return folds
+    one_at_a_time = replace(problem.holdout, cv=len(folds.unit_names), repeats=1)
+    return one_at_a_time.folds(target, problem.table, problem.seed)
 
 
 def _held_out_alike(name: str, folds: Folds) -> Finding:

@@ -11,7 +11,7 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.facets import Candidate
 from whichmodel.core.quantities import BASES, LOG_SCORE, LOO, SIZE, SQUARED_ERROR
 from whichmodel.core.record import Record
-from whichmodel.core.wording import listed, suggestion
+from whichmodel.core.wording import first_line, listed, suggestion
 from whichmodel.decide.decision import first_best
 from whichmodel.decide.scoreboard import Scoreboard
 from whichmodel.engine.binding import Bound, bind
@@ -114,7 +114,7 @@ def refuse_fixed(names: Sequence[str]) -> None:
 
 def explained(error: Exception) -> str:
     """Why one sample failed, in a line."""
-    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+    return str(error) if isinstance(error, InputError) else first_line(error)
 
 
 def _checked(criteria: Any) -> tuple[str, ...]:

@@ -127,6 +127,14 @@ def _kept_apart(found: Dependence, bound: Bound) -> bool:
     return not any(np.isin(test, train).any() for train, test in pairs)
 
 
+def untestable(bound: Bound, found: Dependence) -> list[str]:
+    """The models that would be refused with the group or the time. Draws can leave out only a group."""
+    by_draws = found.kind in ("group", "copies")
+    return [
+        n for n, fit in bound.fits.items() if not (fit.refits or fit.given_scores or (by_draws and fit.draws))
+    ]
+
+
 def rerun(bound: Bound, board: Scoreboard, found: Dependence, workers: Workers) -> Decision | None:
     """What the user would get by naming the group or the time. None if the models cannot be tested so."""
     units, before = pd.Series(found.units, name=found.column), board.record.models

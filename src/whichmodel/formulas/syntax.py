@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, NoReturn
 
@@ -213,3 +213,13 @@ class _Reader:
                 self.expect(closing)
                 break
         return tuple(args)
+
+
+def mentioned(columns: Iterable[object], text: str) -> list[str]:
+    """The columns that another library's formula names, though we may be unable to parse it.
+
+    >>> mentioned(["x", "log", "z"], "y ~ np.log(x)")
+    ['x']
+    """
+    names = (name for name in columns if isinstance(name, str))
+    return [name for name in names if re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.(])", text)]

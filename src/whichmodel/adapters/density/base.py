@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from whichmodel.adapters.spill import scratch
+from whichmodel.adapters.spill import batches, scratch
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.likelihood import LogLikelihood
 from whichmodel.numerics.sources import as_log_likelihood
@@ -119,6 +119,11 @@ class Density(ABC):
         """Refuse a model that is not the one that was sampled, where that can be told."""
 
     @property
+    def batch_size(self) -> int:
+        """The points whose terms fit the cache together."""
+        return int(np.clip(_BATCH_CELLS // self.layout.width, 8, 256))
+
+    @property
     def work(self) -> int:
         """Of one evaluation, in terms."""
         return self.cost + _OVERHEAD
@@ -138,7 +143,7 @@ class Density(ABC):
 
     def terms(self, points: Floats, reduce: Callable[[Floats], Floats] = lambda terms: terms) -> Floats:
         """`reduce` is applied to a few points at a time, so that all their terms are never held."""
-        found, size = [], max(_BATCH_CELLS // self.layout.width, 8)
+        found, size = [], self.batch_size
         for start in range(0, len(points), size):
             terms = self.own_terms(points[start : start + size])
             for name, log_slope in self.log_slopes.items():
@@ -162,9 +167,9 @@ class Density(ABC):
         self, name: str, function: Callable[[Floats], Floats], draws: Ints | None = None
     ) -> LogLikelihood:
         points = self.points if draws is None else self.points[draws]
-        values, size = scratch((len(points), self.rows[name])), max(8 * _BATCH_CELLS // self.rows[name], 1)
-        for start in range(0, len(points), size):
-            values[start : start + size] = function(points[start : start + size])
+        values = scratch((len(points), self.rows[name]))
+        for some in batches(*values.shape):
+            values[some] = function(points[some])
         return as_log_likelihood(values.reshape(self.chains if draws is None else 1, -1, self.rows[name]))
 
 

@@ -13,7 +13,7 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.origin import Origin
 from whichmodel.formulas.formula import parse
 from whichmodel.formulas.response import Response
-from whichmodel.formulas.syntax import column_node
+from whichmodel.formulas.syntax import column_node, mentioned
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +50,7 @@ def frame_of(model: Any, origin: Origin) -> pd.DataFrame | None:
     frame = getattr(model.data, "frame", None)
     if not (isinstance(frame, pd.DataFrame) and isinstance(getattr(model, "formula", None), str)):
         return None
-    names = (name for name in frame.columns if isinstance(name, str))
-    named = [name for name in names if re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.(])", model.formula)]
+    named = mentioned(frame.columns, model.formula)
     return frame[named].take(origin.used) if frame.index.equals(origin.given) else None
 
 

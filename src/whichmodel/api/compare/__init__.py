@@ -30,6 +30,7 @@ from whichmodel.engine.binding import bind
 from whichmodel.engine.candidates import gather
 from whichmodel.engine.checking import Checker
 from whichmodel.engine.group_terms import require_group_terms
+from whichmodel.engine.independence import untestable
 from whichmodel.engine.judging import judge
 from whichmodel.engine.own_rows import differ_in_priors
 from whichmodel.engine.problem import Problem, check_seed
@@ -111,7 +112,7 @@ def compare(
         *rows.findings,
         *board.record.findings,
         *judged,
-        *(dependence_finding(each, case.by_evidence) for each in case.dependences),
+        *(dependence_finding(each, case.by_evidence, untestable(bound, each)) for each in case.dependences),
     ]
     saved = [file for model in candidates.values() if isinstance(model, Posterior) for file in model.files]
     return Comparison(

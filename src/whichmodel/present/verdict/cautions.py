@@ -1,7 +1,7 @@
 """What must be said before the choice: a model that does not fit, and rows that are not independent."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from whichmodel.checks.dependence import Dependence
@@ -124,7 +124,9 @@ def dependence(case: Case) -> Iterator[str]:
         yield f"For scores and errors that allow for it, {words.option}."
 
 
-def dependence_finding(found: Dependence, by_evidence: bool = False) -> Finding:
+def dependence_finding(
+    found: Dependence, by_evidence: bool = False, untestable: Sequence[str] = ()
+) -> Finding:
     words, correlation = _words(found), found.resemblance.correlation
     evidence = {
         "group": f"Residuals have a correlation of {correlation:.2f} within the {found.count:,} values of "
@@ -133,7 +135,8 @@ def dependence_finding(found: Dependence, by_evidence: bool = False) -> Finding:
         "order": f"The residuals of neighbouring rows have a correlation of {correlation:.2f}",
         "copies": f"{len(found.units) - found.count:,} rows repeat another, far more than chance would give",
     }[found.kind]
-    remedy = f"To predict {words.when_apart}, {words.option}."
+    first = f"leave out {named(untestable)}, which cannot be refitted, and " if untestable else ""
+    remedy = f"To predict {words.when_apart}, {first}{words.option}."
     if found.kind == "group" and by_evidence:
         remedy = f"Give every candidate the term (1|{found.column}), in Bambi, or use the goal predict."
     elif found.kind == "group":

@@ -66,17 +66,26 @@ class Rows:
 
 
 def dependences(
-    rows: Rows, residuals: Residuals, straight: Callable[[], Residuals | None], opaque: bool = False
+    rows: Rows,
+    residuals: Residuals,
+    straight: Callable[[], Residuals | None],
+    opaque: bool = False,
+    smooth: bool = False,
 ) -> list[Dependence]:
     """The likeliest cause, and any that remains beside it.
 
     A flexible model can learn each group by heart, and its own residuals then hide them. Where it may have,
-    as an `opaque` one always may, the residuals of a `straight` line in its predictors are tested too.
+    as an `opaque` one always may, the residuals of a `straight` line in its predictors are tested too. A
+    `smooth` one may, wherever a predictor tells the groups apart.
     """
     columns = telling_columns(rows.table, rows.responses)
     found = list(clues(rows.table, columns, rows.predictors))
     tests = [test for clue in found for test in _tests(clue, residuals, rows.y)]
-    hidden = [clue for clue in found if opaque or _is_memorised(clue, rows, residuals)]
+    hidden = [
+        clue
+        for clue in found
+        if opaque or (_stand_in(clue, rows) is not None if smooth else _is_memorised(clue, rows, residuals))
+    ]
     if rigid := straight() if hidden else None:
         tests += [test for clue in hidden for test in _tests(clue, _gently_bent(rigid, clue, rows), rows.y)]
     tests += _of_row_order(rows, found, residuals.values)

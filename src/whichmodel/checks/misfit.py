@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from whichmodel.checks import group_means
 from whichmodel.checks.pit import Pit
 from whichmodel.checks.predictive import Check
 from whichmodel.checks.statistics import Statistic
@@ -35,17 +36,22 @@ _GENERAL_REMEDY = "Try another family, or look for a missing predictor."
 
 @dataclass(frozen=True)
 class Misfit:
-    """`shape` is a clause. `families` might mend it."""
+    """`shape` is a clause. `families` might mend it, unless it is `of_groups`."""
 
     shape: str
     evidence: str = ""
     families: tuple[str, ...] = ()
+    of_groups: bool = False
 
 
 def misfit(check: Check) -> Misfit:
     """The main thing that is wrong in a check that failed."""
     failed = {name: each.p_value == 0 for name, each in check.statistics.items() if each.failed}
     outliers = failed.get("max") is True or failed.get("min") is False
+    if not (failed or check.pit.failed):
+        (name, factor), found_in = next(item for item in check.of_groups.items() if item[1].failed)
+        shape = group_means.SHAPES[name][found_in.p_value == 0]
+        return Misfit(f"the means of the groups of {factor} {shape} it predicts", of_groups=True)
     if check.of_classes:
         return Misfit("its probabilities do not match how often each class occurs")
     if check.pit.failed and check.binary:
@@ -78,7 +84,7 @@ def findings(check: Check, model: str, family: str, foreign: bool = False) -> li
         )
         return [Finding("check_weak", message, model=model)] * (pit.doubtful > len(pit.values) / 5)
     found = misfit(check)
-    beyond = [_beyond(name, each) for name, each in check.statistics.items() if each.failed]
+    beyond = [_beyond(name, each) for name, each in check.every_statistic.items() if each.failed]
     sentences = [f"It fails the predictive checks: {found.shape}.", found.evidence]
     sentences += [f"No simulated data set reaches the data's {listed(beyond)}."] * bool(beyond)
     bounded = check.binary or family.startswith("binomial")
@@ -86,9 +92,11 @@ def findings(check: Check, model: str, family: str, foreign: bool = False) -> li
     if check.observed.min() <= 0:
         families = [other for other in families if other not in ("lognormal", "gamma")]
     remedy = f"Try the {listed(families, last='or')} family." if families else _GENERAL_REMEDY
+    if found.of_groups:
+        remedy = "See plot.group_effects(), and look for a missing predictor of whole groups."
     if foreign and families:  # Its library has other names for them.
         remedy = f"Try a {listed((_IN_WORDS.get(other, other) for other in families), last='or')} likelihood."
-    numbers |= {f"p_{name}": each.p_value for name, each in check.statistics.items()}
+    numbers |= {f"p_{name}": each.p_value for name, each in check.every_statistic.items()}
     message = " ".join(filter(None, sentences))
     return [Finding("misfit", message, "warning", model, numbers=numbers, remedy=remedy)]
 

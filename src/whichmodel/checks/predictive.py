@@ -1,10 +1,11 @@
 """Could this model have made the data? Simulate from its posterior, and hold the data against that."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from whichmodel.checks import group_means
 from whichmodel.checks import statistics as stats
 from whichmodel.checks.pit import Pit, direct_pit, loo_pit
 from whichmodel.core.arrays import Floats, Ints
@@ -30,10 +31,18 @@ class Check:
     statistics: dict[str, stats.Statistic]
     pit: Pit
     of_classes: bool = False
+    of_groups: dict[tuple[str, str], stats.Statistic] = field(default_factory=dict)
 
     @property
     def failed(self) -> bool:
-        return self.pit.failed or any(statistic.failed for statistic in self.statistics.values())
+        return self.pit.failed or any(statistic.failed for statistic in self.every_statistic.values())
+
+    @property
+    def every_statistic(self) -> dict[str, stats.Statistic]:
+        """Those of the rows, and then those of the groups."""
+        return self.statistics | {
+            f"{name} of {factor} means": each for (name, factor), each in self.of_groups.items()
+        }
 
 
 def check(
@@ -76,9 +85,9 @@ def check(
         every = np.arange(count) if order is None else order
         whole = replicates if len(rows) == count else _one_by_one(simulator, draws, every, rng)
         found |= stats.users_own(functions, response[every], whole)
-    return Check(
-        rows, observed, replicates, discrete, binary, {name: found[name] for name in chosen}, pit, of_classes
-    )
+    of_groups = group_means.statistics(fit.groups, response, draws, rng) if fit.groups and not asked else {}
+    of_rows = {name: found[name] for name in chosen}
+    return Check(rows, observed, replicates, discrete, binary, of_rows, pit, of_classes, of_groups)
 
 
 def _response(fit: Fit) -> Floats:

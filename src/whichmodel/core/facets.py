@@ -5,7 +5,7 @@ cannot answer this time raises `Undefined` with the reason. Rows are positions i
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self
 
@@ -42,6 +42,10 @@ class MaximumLikelihood(ABC):
 
     @abstractmethod
     def maximum(self) -> Maximum: ...
+
+    def size(self) -> float:
+        """`n_params`, and the degrees of freedom that a smooth has beyond those."""
+        return self.n_params
 
     def fitted(self) -> Floats | None:
         """The means of the model as stated, so under any prior that the user gave it."""
@@ -160,6 +164,16 @@ class NewRows(ABC):
     def predict(self, table: "pd.DataFrame") -> Predictive: ...
 
 
+class Groups(ABC):
+    """Effects that vary between groups. `factors` number each row's group, by each factor's name."""
+
+    factors: Mapping[str, Ints]
+
+    @abstractmethod
+    def replicate(self, factor: str, draws: Ints, rows: Ints, rng: np.random.Generator) -> Floats:
+        """Data sets × rows of new responses, with new effects for that factor's groups."""
+
+
 class GivenScores(ABC):
     """Log scores that were held out elsewhere."""
 
@@ -193,6 +207,7 @@ class Fit:
     evidence: MarginalLikelihood | None = None
     new_rows: NewRows | None = None
     given_scores: GivenScores | None = None
+    groups: Groups | None = None
 
     def held_out_by(self, folds: "Folds") -> "Fit":
         """The fit to score on these folds. One that holds rows out itself has to do that alike."""

@@ -84,12 +84,17 @@ class Assessment:
 
 @dataclass
 class ModelRecord(Assessment):
-    """With what is known of the model itself. Only a built-in one has a `formula`."""
+    """With what is known of the model itself. Only a built-in one has a `formula`.
+
+    `size` counts its parameters, with a smooth's degrees of freedom. It has effects for the groups of `factors`.
+    """
 
     kind: str = ""
     formula: str | None = None
     stated_prior: bool = False
     predicts_new_rows: bool = False
+    size: float = nan
+    factors: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

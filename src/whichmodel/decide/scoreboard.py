@@ -8,7 +8,7 @@ import numpy as np
 
 from whichmodel.core.arrays import Bools, Floats
 from whichmodel.core.errors import InputError
-from whichmodel.core.quantities import BRIER, CRPS, LOG_SCORE, PREFERRED, SIZE, SQUARED_ERROR, Quantity
+from whichmodel.core.quantities import BRIER, CRPS, LOG_SCORE, PREFERRED, SQUARED_ERROR, Quantity
 from whichmodel.core.record import Record
 from whichmodel.decide.decision import Decision, Traits, first_best
 from whichmodel.decide.evidence import decide_by_evidence
@@ -109,7 +109,7 @@ class Scoreboard:
     def traits(self, basis: Quantity) -> dict[str, Traits]:
         traits = {}
         for name, model in self.record.models.items():
-            count, formula = model.values.get(SIZE.key, nan), model.formula
+            count, formula = model.size, model.formula
             # A prior, or a posterior from elsewhere, leaves the count of parameters too high or unknown.
             shrunk = model.stated_prior or isnan(count)
             # Even where LOO needs draws, two spellings of one built-in model get the very same folds' scores.

@@ -27,6 +27,16 @@ class Cure:
     rows: int
     formula: str
     how: Literal["option", "model", "refit"]
+    by_single_rows: bool = False  # Whatever the comparison held out.
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A `formula` that adds a group term to the model `base`, and its `gain` in LOO if that was measured."""
+
+    formula: str
+    base: str
+    gain: Difference | None = None
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,9 @@ class Case:
     the decision with the units of `dependence` left out whole. `without_doubted_rows` is the number of rows
     whose scores are unreliable, and the choice without them. The next four are for the goal identify.
     `impossible` are the models whose probability of 0 moved the ranking to the Brier score. `cannot_predict`
-    are those with a weight in the average, but no predictions for new rows.
+    are those with a weight in the average, but no predictions for new rows. Where candidates have effects for
+    the groups of `factors` and single rows were held out, `other_question` is the one that could be held out
+    whole, and `for_new_group` the decision then.
     """
 
     decision: Decision
@@ -66,6 +78,11 @@ class Case:
     evidence_prior: str = ""
     impossible: Sequence[str] = ()
     cannot_predict: Sequence[str] = ()
+    has_smooths: bool = False
+    offer: Offer | None = None
+    factors: Sequence[str] = ()
+    other_question: str | None = None
+    for_new_group: Decision | None = None
 
     @property
     def dependence(self) -> Dependence | None:

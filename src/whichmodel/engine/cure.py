@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from whichmodel.checks.predictive import check
+from whichmodel.core.arrays import Ints
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import Candidate
-from whichmodel.core.quantities import LOG_SCORE
+from whichmodel.core.quantities import LOG_SCORE, LOO
 from whichmodel.decide.decision import is_clear_gain
 from whichmodel.decide.paired import difference
 from whichmodel.decide.units import Units
@@ -25,7 +26,8 @@ from whichmodel.models.model import Model
 from whichmodel.models.suitable import suitable_families
 
 # A misfit that so many rows do not show is not worth a wait.
-MOST_ROWS = 5000
+MOST_ROWS, _MOST_IN_GROUPS = 5000, 1000
+_FEWEST_GROUPS = 20
 _DRAWS = 1000
 
 
@@ -50,10 +52,13 @@ def find_cure(bound: Bound, name: str, families: list[str]) -> Cure | None:
         family: Model(original.formula, family, draws=_DRAWS) for family in families
     }
     table = fit.table.iloc[bound.order(name)]
+    groups = next(iter(fit.groups.factors.values()))[bound.order(name)] if fit.groups else None
+    # A multilevel model's folds are dear, and its checks are of single rows, as its LOO is.
+    basis = LOO if fit.formula.is_multilevel else LOG_SCORE
     try:
-        rows, holdout = _some_rows(table, bound.problem.holdout, seed)
+        rows, holdout = _some_rows(table, Holdout() if basis == LOO else bound.problem.holdout, groups, seed)
         trial = bind(Problem(candidates, rows, holdout, seed))
-        scores = run(trial, [LOG_SCORE]).pointwise(LOG_SCORE)
+        scores = run(trial, [basis]).pointwise(basis)
     except InputError:
         return None
     if "" not in scores:
@@ -73,9 +78,9 @@ def find_cure(bound: Bound, name: str, families: list[str]) -> Cure | None:
     for family in likely:
         with suppress(InputError):  # It cannot be sampled.
             if not check(trial.fits[family], seed).failed:
-                return Cure(family, gains[family], True, len(rows), original.formula, how)
+                return Cure(family, gains[family], True, len(rows), original.formula, how, basis == LOO)
     if better and is_clear_gain(gains[better[0]]):
-        return Cure(better[0], gains[better[0]], False, len(rows), original.formula, how)
+        return Cure(better[0], gains[better[0]], False, len(rows), original.formula, how, basis == LOO)
     return None
 
 
@@ -85,9 +90,17 @@ def _how_to_get_it(candidate: Candidate) -> Literal["option", "model", "refit"]:
     return "model" if candidate.family or candidate.priors else "option"
 
 
-def _some_rows(table: pd.DataFrame, holdout: Holdout, seed: int) -> tuple[pd.DataFrame, Holdout]:
-    if len(table) <= MOST_ROWS:
+def _some_rows(
+    table: pd.DataFrame, holdout: Holdout, groups: Ints | None, seed: int
+) -> tuple[pd.DataFrame, Holdout]:
+    """Any `groups` stay whole if enough of them fit."""
+    most = MOST_ROWS if groups is None else _MOST_IN_GROUPS
+    if len(table) <= most:
         return table, holdout
-    rows = np.sort(np.random.default_rng([seed, *b"cure"]).choice(len(table), MOST_ROWS, replace=False))
+    rng, rows = np.random.default_rng([seed, *b"cure"]), np.arange(len(table))
+    if groups is not None:
+        kept = max(_FEWEST_GROUPS, (groups.max() + 1) * most / len(table))
+        rows = rows[rng.permutation(groups.max() + 1)[groups] < kept]
+    rows = np.sort(rng.choice(rows, min(most, len(rows)), replace=False))
     group, time = (None if guide is None else guide.iloc[rows] for guide in (holdout.group, holdout.time))
     return table.iloc[rows], Holdout(group=group, time=time)

@@ -3,7 +3,9 @@
 import pandas as pd
 
 from whichmodel.adapters.fit import PosteriorFit
+from whichmodel.core.arrays import Ints
 from whichmodel.core.errors import InputError
+from whichmodel.core.facets import Fit
 from whichmodel.core.wording import listed
 from whichmodel.engine.binding import Bound
 from whichmodel.formulas.syntax import column_node
@@ -11,16 +13,19 @@ from whichmodel.models.fit import RegressionFit
 
 
 def require_group_terms(bound: Bound, group: pd.Series, column: str) -> None:
-    if blind := [name for name, fit in bound.fits.items() if not _has_effects(fit, group)]:
+    if blind := [name for name, fit in bound.fits.items() if not _has_effects(fit, group, bound.order(name))]:
         raise InputError(
             f"A Bayes factor would ignore the groups, since {listed(blind, 3)} "
             f"{'has' if len(blind) == 1 else 'have'} no effect for each. Give every candidate the term "
-            f"(1|{column}), by fitting it in Bambi, or use the goal predict."
+            f"(1|{column_node(column).text}), or use the goal predict."
         )
 
 
-def _has_effects(fit: object, group: pd.Series) -> bool:
+def _has_effects(fit: Fit, group: pd.Series, order: Ints | slice) -> bool:
     count = group.nunique()
+    for codes in fit.groups.factors.values() if fit.groups else ():
+        if codes.max() + 1 == count and group.groupby(codes[order]).nunique().max() == 1:
+            return True
     if isinstance(fit, RegressionFit):
         column = column_node(str(group.name))
         terms = str(column), f"C({column})", f"factor({column})"

@@ -14,7 +14,7 @@ from whichmodel.checks.dependence import Dependence, Rows, dependences
 from whichmodel.checks.predictive import Check
 from whichmodel.core.arrays import Ints
 from whichmodel.core.errors import InputError, Undefined
-from whichmodel.core.quantities import LOG_SCORE, SIZE
+from whichmodel.core.quantities import LOG_SCORE
 from whichmodel.core.record import ModelRecord, Question, Record
 from whichmodel.decide.decision import Decision
 from whichmodel.decide.scoreboard import Scoreboard
@@ -48,9 +48,10 @@ def find_dependence(
         if (residuals := _residuals(bound, name, record.models[name], checks.get(name))) is not None:
             rows = _rows(bound, name, table)
             straight = partial(_straight_line, bound, name)
-            opaque = isinstance(bound.fits[name], EstimatorFit)
-            found = dependences(rows, residuals, straight, opaque)
-            return [each for each in found if predicts != "given" or not _kept_apart(each, bound)]
+            fit = bound.fits[name]
+            smooth = isinstance(fit, RegressionFit) and fit.formula.is_multilevel and not fit.groups
+            found = dependences(rows, residuals, straight, isinstance(fit, EstimatorFit), smooth)
+            return [each for each in found if predicts != "given" or not _folds_allow_for(each, bound)]
     return []
 
 
@@ -107,7 +108,7 @@ def _rows(bound: Bound, leader: str, table: pd.DataFrame | None) -> Rows:
     used, predictors = {str(bound.target.response)}, dict[str, None]()
     for formula, own in filter(None, (_formula_of(bound, name) for name in bound.fits)):
         predictors |= dict.fromkeys(formula.predictors(own))
-        used.update(formula.needs(own).columns)
+        used |= set(formula.needs(own).columns) - set(formula.grouping_columns(own))
     unique = table.columns[~table.columns.duplicated(keep=False)]
     y = np.asarray(bound.target.values, float)
     return Rows(table, y, used - predictors.keys(), [name for name in predictors if name in unique])
@@ -119,7 +120,7 @@ def _formula_of(bound: Bound, name: str) -> tuple[Formula, pd.DataFrame] | None:
     return (fit.formula, fit.table) if isinstance(fit, RegressionFit | EstimatorFit) else None
 
 
-def _kept_apart(found: Dependence, bound: Bound) -> bool:
+def _folds_allow_for(found: Dependence, bound: Bound) -> bool:
     """Whether the user's own folds already do what the rerun would."""
     pairs = [(found.units[split.train], found.units[split.test]) for split in bound.folds.splits]
     if found.kind in ("time", "order"):
@@ -135,16 +136,17 @@ def untestable(bound: Bound, found: Dependence) -> list[str]:
     ]
 
 
-def rerun(bound: Bound, board: Scoreboard, found: Dependence, workers: Workers) -> Decision | None:
+def rerun(bound: Bound, board: Scoreboard, holdout: Holdout, workers: Workers) -> Decision | None:
     """What the user would get by naming the group or the time. None if the models cannot be tested so."""
-    units, before = pd.Series(found.units, name=found.column), board.record.models
-    holdout = Holdout(time=units) if found.kind in ("time", "order") else Holdout(group=units)
-    basis = board.basis if board.basis.is_error else LOG_SCORE
+    basis, before = board.basis if board.basis.is_error else LOG_SCORE, board.record.models
     with suppress(InputError):
         record = run(bound.held_out_by(holdout), [basis], workers)
         for name, model in record.models.items():  # Sizes do not go by the folds.
-            model.values |= {
-                key: before[name].values[key] for key in (SIZE.key, "p_loo") if key in before[name].values
-            }
+            model.values |= {"p_loo": before[name].values.get("p_loo", np.nan)}
         return Scoreboard(replace(record, question=Question(basis=basis))).by_prediction
     return None
+
+
+def kept_apart(found: Dependence) -> Holdout:
+    units = pd.Series(found.units, name=found.column)
+    return Holdout(time=units) if found.kind in ("time", "order") else Holdout(group=units)

@@ -12,12 +12,16 @@ from whichmodel.core.record import Record
 from whichmodel.decide.decision import Standing
 from whichmodel.decide.scoreboard import Scoreboard
 from whichmodel.decide.table import tabulate
+from whichmodel.engine.binding import Bound
 from whichmodel.engine.case import Case, Doubt
 from whichmodel.engine.caveats import caveats
 from whichmodel.engine.checking import Checker
 from whichmodel.engine.cure import find_cure, other_families
-from whichmodel.engine.independence import find_dependence, rerun
+from whichmodel.engine.holdout import Holdout
+from whichmodel.engine.independence import find_dependence, kept_apart, rerun
+from whichmodel.engine.offer import offer_group_term
 from whichmodel.engine.workers import Workers
+from whichmodel.models.multilevel.fit import MultilevelFit
 
 # With more rows in doubt than this share, the rest are no longer the same question.
 _MOST_DOUBTED = 0.1
@@ -46,6 +50,7 @@ def judge(
         case,
         impossible=board.impossible if board.goal == "predict" else (),
         cannot_predict=[name for name in weighted if not record.models[name].predicts_new_rows],
+        has_smooths=any(isinstance(fit, MultilevelFit) and fit.has_smooths for fit in bound.fits.values()),
     )
     if board.goal == "identify":
         case = replace(
@@ -71,9 +76,37 @@ def judge(
     trusted = predicts == "group" or (predicts, board.goal) == ("future", "predict")
     if dependent := [] if trusted else find_dependence(bound, record, names, table, checker.routine):
         comparable = board.goal == "predict" and not case.alone
-        apart = rerun(bound, board, dependent[0], workers) if comparable else None
+        apart = rerun(bound, board, kept_apart(dependent[0]), workers) if comparable else None
         case = replace(case, dependences=dependent, rerun=apart)
-    return case, [*misfits, *caveats(board)]
+        if (
+            (first := dependent[0]).kind == "group"
+            and first.column
+            and table is not None
+            and board.goal == "predict"
+        ):
+            case = replace(case, offer=offer_group_term(bound, names, first.column, table))
+    return _with_groups(case, board, bound, workers), [*misfits, *caveats(board)]
+
+
+def _with_groups(case: Case, board: Scoreboard, bound: Bound, workers: Workers) -> Case:
+    """A ranking for a new row of a known group is no answer about a new group, so that is asked too."""
+    names = [case.decision.leader, *case.decision.best_first]
+    if (name := next((name for name in names if board.record.models[name].factors), None)) is None:
+        return case
+    case = replace(case, factors=board.record.models[name].factors)
+    table, groups = bound.problem.table, bound.fits[name].groups
+    column = next((factor for factor in case.factors if table is not None and factor in table), None)
+    by_rows = (board.goal, case.folds.predicts) == ("predict", "row") and case.basis.ranks.scale != "deviance"
+    if not (by_rows and column and groups) or (
+        case.dependence and case.dependence.column == column and case.dependence.kind == "group"
+    ):
+        return case
+    holdout = Holdout(group=pd.Series(groups.factors[column][bound.order(name)], name=column))
+    return replace(
+        case,
+        other_question=column,
+        for_new_group=None if case.alone else rerun(bound, board, holdout, workers),
+    )
 
 
 def _with_remedy(found: Finding, case: Case, record: Record) -> Finding:
@@ -86,6 +119,8 @@ def _with_remedy(found: Finding, case: Case, record: Record) -> Finding:
     if record.models[leader].formula is None:
         return found
     if case.cure is None:
+        if case.misfit and case.misfit.of_groups:
+            return found
         return replace(found, remedy="Look for a missing predictor, or transform the response.")
     remedy = f"Try the {case.cure.family} family."
     return replace(found, remedy=remedy, numbers={**found.numbers, "gain": case.cure.gain.total})

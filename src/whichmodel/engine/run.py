@@ -80,7 +80,12 @@ def _score(task: _Task) -> tuple[Fit, ModelRecord]:
             setting, folds=replace(folds, splits=in_own_order(folds.splits, order), units=units)
         )
     model = ModelRecord(**vars(assess(fit, setting)), kind=fit.kind, predicts_new_rows=bool(fit.new_rows))
+    model.size = fit.maximum_likelihood.size() if fit.maximum_likelihood else np.nan
     model.findings[:0] = fit.findings
+    if fit.groups:  # An effect for each row makes no groups.
+        model.factors = tuple(
+            name for name, codes in fit.groups.factors.items() if codes.max() + 1 < len(codes)
+        )
     if isinstance(fit, RegressionFit):
         model.formula, model.stated_prior = fit.formula.text, bool(fit.state.stated)
     if order is not None:

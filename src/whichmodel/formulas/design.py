@@ -14,8 +14,9 @@ from whichmodel.core.folds import Split
 from whichmodel.core.wording import listed
 from whichmodel.formulas.categories import Category
 from whichmodel.formulas.coding import Block, Term, check_cells, lay_out
-from whichmodel.formulas.factors import Factor
+from whichmodel.formulas.factors import Factor, Smooth
 from whichmodel.formulas.scope import Scope
+from whichmodel.formulas.smooths import Smoother
 from whichmodel.formulas.syntax import Node
 
 # A category with more levels than this, nearly one for each row, is taken for an identifier.
@@ -71,6 +72,7 @@ class Design:
         self.with_ones, self.offset, numbers = self._evaluate(scope, self._categories)
         # Held-out rows are built anew only in terms that have a category.
         self._numbers = {f: numbers[f] for block in self._blocks if block.categorical for f in block.numeric}
+        self._smoothers = {f: f.smoother(scope) for f in right.factors if isinstance(f, Smooth)}
         self.findings = self._findings(scope)
 
     @cached_property
@@ -118,13 +120,34 @@ class Design:
         return with_ones[:, 1:], offset
 
     def held_out(self, split: Split) -> Floats:
-        """The split's test rows. A level that its training rows lack becomes their average level."""
+        """The split's test rows. A level that its training rows lack becomes their average level.
+
+        A smooth stays level beyond them.
+        """
         matrix = self.matrix[split.test]
         categories = {factor: category.held_out(split) for factor, category in self._categories.items()}
-        for block in self._blocks if categories else ():
-            if any(categories[factor].average is not None for factor in block.categorical):
+        for block in self._blocks if categories or self._smoothers else ():
+            if isinstance(first := block.factors[0], Smooth):
+                block.fill(matrix, [self._smoothers[first].held_out(split)[0][:, None]], categories)
+            elif any(categories[factor].average is not None for factor in block.categorical):
                 block.fill(matrix, [self._numbers[f][split.test] for f in block.numeric], categories)
         return matrix
+
+    @property
+    def smoothers(self) -> list[Smoother]:
+        return list(self._smoothers.values())
+
+    def slope_of(self, smoother: Smoother, level: int) -> int:
+        """The column of the straight part of one curve."""
+        block = next(b for b in self._blocks if self._smoothers.get(b.factors[0]) is smoother)  # type: ignore[call-overload]
+        if smoother.by is None:
+            return block.columns.start
+        return block.columns.start + self._categories[block.factors[1]].position(smoother.by.levels[level])
+
+    def bends(self, table: pd.DataFrame) -> list[Floats]:
+        """Of each smooth curve, on new rows."""
+        scope = Scope(table, self._memory)
+        return [each for f, smoother in self._smoothers.items() for each in smoother.bends(*f.places(scope))]
 
     def unseen(self, split: Split) -> list[str]:
         """The levels that `held_out` replaces, such as "site = north"."""

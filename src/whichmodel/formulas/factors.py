@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whichmodel.core.arrays import Floats
+from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
 from whichmodel.core.wording import counted, listed
 from whichmodel.formulas.categories import Category
 from whichmodel.formulas.expressions import check_expression, is_constant, level_named, literal
-from whichmodel.formulas.limits import MAX_DEGREE, MAX_SPLINE_COLUMNS
+from whichmodel.formulas.limits import MAX_DEGREE, MAX_SMOOTH_LEVELS, MAX_SPLINE_COLUMNS
 from whichmodel.formulas.polynomials import OrthogonalPolynomials
 from whichmodel.formulas.scope import Scope
+from whichmodel.formulas.smooths import FEWEST_KNOTS, Smoother
 from whichmodel.formulas.splines import Spline, place_knots
 from whichmodel.formulas.syntax import Node
 
@@ -20,6 +21,7 @@ _OPTIONS = {
     "poly": ("degree", "raw"),
     "bs": ("df", "knots", "degree"),
     "ns": ("df", "knots"),
+    "s": ("by", "k"),
     "C": ("ref",),
     "offset": (),
 }
@@ -63,7 +65,7 @@ class Factor:
 
 
 @dataclass(frozen=True, eq=False)
-class _Levels(Factor):
+class Levels(Factor):
     reference: str | None = None
 
     def is_category(self, scope: Scope) -> bool:
@@ -118,6 +120,47 @@ class _Spline(Factor):
         return Spline(knots, self.degree, natural)
 
 
+@dataclass(frozen=True, eq=False)
+class Smooth(Factor):
+    """Its one column is the straight part of the curve, which stays level beyond the data."""
+
+    by: Node | None = None
+    most_knots: int | None = None
+
+    def numbers(self, scope: Scope) -> Floats:
+        return self.places(scope)[0][:, None]
+
+    def places(self, scope: Scope) -> tuple[Floats, Ints]:
+        """Each row's value, and the number of its curve."""
+        smoother = self.smoother(scope)
+        if not scope.new:
+            return smoother.x, smoother.levels
+        x, levels = scope.numbers(self.inner, self.node), np.zeros(scope.rows, np.intp)
+        if self.by is not None and smoother.by is not None:
+            levels = scope.category(self.by).recoded(smoother.by.levels, scope.table.index).codes
+        return smoother.held_inside(x, levels), levels
+
+    def smoother(self, scope: Scope) -> Smoother:
+        return scope.learn(self.node, lambda: self._fit(scope))
+
+    def names(self) -> list[str]:
+        return [self.node.text]
+
+    def _fit(self, scope: Scope) -> Smoother:
+        x, by = scope.numbers(self.inner, self.node), None if self.by is None else scope.category(self.by)
+        if (distinct := len(np.unique(x))) < FEWEST_KNOTS:
+            raise InputError(
+                f"{self.node} needs at least {FEWEST_KNOTS} distinct values, but {self.inner} has "
+                f"{distinct}. Write {self.inner} alone."
+            )
+        if by is not None and len(by.levels) > MAX_SMOOTH_LEVELS:
+            raise InputError(
+                f"In {self.node}, {self.by} has {len(by.levels):,} levels, past the limit of "
+                f"{MAX_SMOOTH_LEVELS}. For many groups write s({self.inner}) + ({self.inner}|{self.by})."
+            )
+        return Smoother(self.node.text, self.inner.text, x, by, self.most_knots)
+
+
 def read_factor(node: Node) -> Factor:
     """Check everything about a factor that does not depend on the table."""
     if node.calls("cbind"):
@@ -134,11 +177,13 @@ def read_factor(node: Node) -> Factor:
         return _Polynomial(node, inner, degree, raw is not None and raw.text[0] == "T")
     if node.calls("bs", "ns"):
         return _read_spline(node, inner, options)
+    if node.calls("s"):
+        return _read_smooth(node, inner, options)
     if node.calls("C"):
         reference = options.get("ref")
         if reference and not is_constant(reference):
             raise InputError(f'In {node}, the reference must be a level, as in C(site, ref="north").')
-        return _Levels(node, inner, reference=level_named(reference) if reference else None)
+        return Levels(node, inner, reference=level_named(reference) if reference else None)
     return Factor(node, inner)
 
 
@@ -163,6 +208,17 @@ def _whole(node: Node, options: dict[str, Node], name: str, default: int, most: 
             f"In {node}, {name} must be a whole number from {least} to the limit of {most}.{hint}"
         )
     return int(value)
+
+
+def _read_smooth(node: Node, inner: Node, options: dict[str, Node]) -> Factor:
+    if sum(arg.kind != "keyword" for arg in node.args) > 1:
+        raise InputError(f"{node} can smooth only one column. Write s(a) + s(b), or s(a, by=g).")
+    by = options.get("by")
+    by = by.args[0] if by and by.calls("C") and len(by.args) == 1 else by
+    if by is not None and by.kind != "column":
+        raise InputError(f"In {node}, by must be a column of categories, with no quotes.")
+    most_knots = _whole(node, options, "k", 0, MAX_SPLINE_COLUMNS, FEWEST_KNOTS)
+    return Smooth(node, inner, by=by, most_knots=most_knots or None)
 
 
 def _read_spline(node: Node, inner: Node, options: dict[str, Node]) -> Factor:

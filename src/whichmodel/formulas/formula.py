@@ -1,7 +1,7 @@
 """A parsed formula, and its names matched to a table's columns."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -12,8 +12,10 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.facets import Needs
 from whichmodel.core.wording import listed
 from whichmodel.formulas.design import Design, RightSide
-from whichmodel.formulas.factors import read_factor
+from whichmodel.formulas.factors import Factor, Levels, Smooth, read_factor
+from whichmodel.formulas.groups import GroupDesign, GroupTerm
 from whichmodel.formulas.response import Response, read_response, response_parts
+from whichmodel.formulas.sides import group_terms, right_side
 from whichmodel.formulas.syntax import Node, column_node, read_sides
 from whichmodel.formulas.terms import TermExpansion, has_dot
 from whichmodel.tables.columns import find_column
@@ -27,6 +29,7 @@ class _Bound:
 
     response: Node
     right: RightSide
+    groups: Sequence[GroupTerm]
     predictors: tuple[str, ...]
     needs: Needs
 
@@ -46,8 +49,12 @@ class Formula:
         self._left, self._right = read_sides(text)
         expansion = TermExpansion(self._right)
         response_parts(self._left)
-        read = [self._left, *(read_factor(node).inner for node in (*expansion.factors, *expansion.offsets))]
-        self.names = tuple(dict.fromkeys(name for node in read for name in node.columns()))
+        side, groups = right_side(expansion), group_terms(expansion)
+        factors = [*map(read_factor, expansion.factors), *_factors(side, groups)]
+        read = [name for node in (self._left, *(f.inner for f in factors)) for name in node.columns()]
+        self.names = tuple(dict.fromkeys([*read, *_grouping_columns(groups)]))
+        self.has_groups = bool(groups)
+        self.is_multilevel = self.has_groups or any(isinstance(factor, Smooth) for factor in side.factors)
         self._subtracted = expansion.subtracted
         self._has_dot, self.has_offset = has_dot(self._right), bool(expansion.offsets)
 
@@ -62,7 +69,7 @@ class Formula:
         return self._bind(table, whole=True).needs
 
     def predictors(self, table: pd.DataFrame) -> list[str]:
-        """The columns that the right side reads, those of offsets included."""
+        """The columns that the right side reads, with those of offsets, but not those that only group."""
         return list(self._bind(table).predictors)
 
     def plain_terms(self, table: pd.DataFrame) -> dict[str, PlainTerm | None]:
@@ -88,6 +95,12 @@ class Formula:
 
     def design(self, table: pd.DataFrame) -> Design:
         return Design(self._bind(table).right, _with_rows(table))
+
+    def grouping_columns(self, table: pd.DataFrame) -> list[str]:
+        return _grouping_columns(self._bind(table).groups)
+
+    def group_designs(self, table: pd.DataFrame) -> list[GroupDesign]:
+        return [GroupDesign(term, table) for term in self._bind(table).groups]
 
     def _bind(self, table: pd.DataFrame, whole: bool = False) -> _Bound:
         found = tuple([self._find(table, name, whole) for name in self.names])
@@ -129,34 +142,50 @@ def _bound(formula: Formula, found: tuple[str | None, ...], available: tuple[str
     spellings = dict(zip(formula.names, found, strict=True))
     left, right = _respelled(formula._left, spellings), _respelled(formula._right, spellings)
     responses = left.columns()
-    expansion = TermExpansion(right, [name for name in available if name not in responses])
+    groups = group_terms(TermExpansion(right)) if formula.has_groups else []
+    grouping = _grouping_columns(groups)
+    expansion = TermExpansion(right, [name for name in available if name not in (*responses, *grouping)])
     if expansion.idle and not formula._has_dot:
         raise InputError(
             f"The formula removes {expansion.idle[0]}, which is not among the terms before it. "
             "For a difference write I(a - b)."
         )
-    side = _right_side(expansion)
-    factors = [*side.factors, *side.offsets]
+    side = right_side(expansion)
+    factors = _factors(side, groups)
     predictors = tuple(dict.fromkeys(name for factor in factors for name in factor.inner.columns()))
     for part in response_parts(left):
-        if part.columns() and set(part.columns()) <= set(predictors):
+        if part.columns() and set(part.columns()) <= {*predictors, *grouping}:
             raise InputError(
                 f"The response is among its own predictors. Remove {listed(part.columns(), last='or')} "
                 "from the right of ~."
             )
     # Were a removed X cut from the table, the formula's X would come to mean a kept x.
-    kept = {name.casefold() for name in (*responses, *predictors)}
+    read = [*responses, *predictors, *grouping]
+    kept = {name.casefold() for name in read}
     twins = [name for name in found if name is not None and name.casefold() in kept]
-    uses = {use for node in (left, *(factor.node for factor in factors)) for use in _uses(node)}
+    uses = {*_uses(left), *(use for factor in factors for use in _uses_in(factor))}
+    uses |= {(name, True) for name in grouping}
     labels = frozenset(name for name, _ in uses if (name, False) not in uses)
-    return _Bound(
-        left, side, predictors, Needs(tuple(dict.fromkeys([*responses, *predictors, *twins])), labels)
-    )
+    return _Bound(left, side, groups, predictors, Needs(tuple(dict.fromkeys([*read, *twins])), labels))
+
+
+def _factors(side: RightSide, groups: Sequence[GroupTerm]) -> list[Factor]:
+    return [*side.factors, *side.offsets, *(factor for term in groups for factor in term.effects.factors)]
+
+
+def _grouping_columns(groups: Sequence[GroupTerm]) -> list[str]:
+    return list(dict.fromkeys(column for term in groups for column in term.columns))
 
 
 def _plain(node: Node) -> PlainTerm | None:
     inner = node.args[0] if node.calls("C") and len(node.args) == 1 else node
     return PlainTerm(inner.name, inner is not node) if inner.kind == "column" else None
+
+
+def _uses_in(factor: Factor) -> Iterable[tuple[str, bool]]:
+    if isinstance(factor, Levels) and factor.inner.kind == "column":
+        return [(factor.inner.name, True)]
+    return _uses(factor.inner if isinstance(factor, Smooth) else factor.node)
 
 
 def _uses(node: Node) -> Iterator[tuple[str, bool]]:
@@ -176,18 +205,8 @@ def _uses(node: Node) -> Iterator[tuple[str, bool]]:
             yield from _uses(arg)
 
 
-def _right_side(expansion: TermExpansion) -> RightSide:
-    factors = [read_factor(node) for node in expansion.factors]
-    return RightSide(
-        terms=[tuple(factors[number] for number in sorted(term)) for term in expansion.terms],
-        intercept=expansion.intercept,
-        offsets=[read_factor(node) for node in expansion.offsets],
-        nestings=[(node, tuple(factors[number] for number in outer)) for node, outer in expansion.nestings],
-    )
-
-
 def _respelled(node: Node, spellings: Mapping[str, str | None]) -> Node:
-    if node.kind == "keyword":
+    if node.kind == "keyword" and node.name != "by":
         return node
     if node.kind != "column" or node.name not in spellings:
         return replace(node, args=tuple(_respelled(arg, spellings) for arg in node.args))

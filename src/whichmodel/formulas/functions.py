@@ -59,7 +59,8 @@ COMPARISONS = {
     ">": _truth(np.greater),
     ">=": _truth(np.greater_equal),
 }
-LOGIC = {"&": _truth(np.logical_and), "|": _truth(np.logical_or)}
+BARS = ("|", "||")
+LOGIC = {"&": _truth(np.logical_and)} | dict.fromkeys(BARS, _truth(np.logical_or))
 OPERATORS = ARITHMETIC | COMPARISONS | LOGIC | {"//": np.floor_divide, "%": np.mod, "%%": np.mod}
 PREFIXES: dict[str, Function] = {"+": np.positive, "-": np.negative, "!": lambda v: OPERATORS["=="](v, 0)}
 
@@ -89,7 +90,7 @@ SUMMARIES: dict[str, Function] = {
 STANDARDISERS = ("center", "scale")
 
 # These make a whole term or response, and cannot be part of an expression.
-OUTERMOST = ("poly", "bs", "ns", "C", "offset", "cbind")
+OUTERMOST = ("poly", "bs", "ns", "s", "C", "offset", "cbind")
 
 KNOWN = (*OUTERMOST, *STANDARDISERS, *ROW_WISE, *SUMMARIES)
 ALIASES = {
@@ -108,7 +109,7 @@ ALIASES = {
     "where": "ifelse",
 }
 _ADVICE = {
-    **dict.fromkeys(["s", "te", "rcs"], "For a smooth curve write ns(x, df=4)."),
+    **dict.fromkeys(["te", "ti", "t2", "rcs", "pspline"], "For a smooth curve write s(x), or s(x, by=g)."),
     **dict.fromkeys(["Treatment", "relevel"], 'For a reference level write C(site, ref="north").'),
     **dict.fromkeys(["pow", "power", "square"], "For a power write I(x**2)."),
 }

@@ -11,3 +11,5 @@ MAX_ORDER = 20
 MAX_TERMS = 10_000
 MAX_COLUMNS = 5_000  # Fitting takes time as their cube, and memory as their square.
 MAX_CELLS = 250_000_000
+MAX_GROUP_EFFECTS = 12  # In one group term. Their correlations grow as the square.
+MAX_SMOOTH_LEVELS = 20

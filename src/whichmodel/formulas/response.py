@@ -11,6 +11,7 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.wording import counted, listed, named_rows
 from whichmodel.formulas.categories import Category, label
 from whichmodel.formulas.expressions import check_expression, is_test, unwrapped
+from whichmodel.formulas.functions import BARS
 from whichmodel.formulas.scope import Scope
 from whichmodel.formulas.syntax import Node, column_node, spelled
 from whichmodel.formulas.transform import Transform, read_transform
@@ -67,7 +68,7 @@ def response_parts(node: Node) -> tuple[Node, ...]:
         raise InputError(f"The response {node} uses no column. Put an unusual name in `backticks`.")
     if "+" in node.signs and len(node.columns()) > 1:
         raise InputError(f"A formula has one response, not {node}. For the sum write I({node}).")
-    if "|" in node.signs:
+    if set(BARS) & set(node.signs):
         raise InputError(f"The response {node} has a |. For counts write cbind(successes, failures).")
     parts = node.args if node.calls("cbind") or (node.calls("C") and len(node.args) == 1) else (node,)
     for part in parts:

@@ -19,15 +19,16 @@ _TOKEN = re.compile(
     rf"(?P<range>[0-9]*+\.\.+)|(?P<number>{NUMBER})|(?P<name>{NAME})|(?P<quoted>{QUOTED})"
     r"|(?P<sign>\*\*|//|%%|%in%|[=!<>]=|&&|\|\||\S)"
 )
-_SPELLINGS = {"^": "**", "&&": "&", "||": "|"}
+_SPELLINGS = {"^": "**", "&&": "&"}
 _CONSTANTS = {"True": 1.0, "TRUE": 1.0, "False": 0.0, "FALSE": 0.0, "np.pi": math.pi, "numpy.pi": math.pi}
-_LEVELS = ["|", "&", "== != < <= > >=", "+ -", "* / // %", "%% %in%", ":", "**"]
+_LEVELS = ["| ||", "&", "== != < <= > >=", "+ -", "* / // %", "%% %in%", ":", "**"]
 _PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS) for sign in signs.split()}
 _HINTS = {
     "and": "Write & for 'and'.",
     "or": "Write | for 'or'.",
     "=": "Write == to compare.",
     "~": "A formula has one ~, as in y ~ x.",
+    **dict.fromkeys(["|", "||"], "A group term goes in brackets, as in y ~ x + (1|g)."),
     **dict.fromkeys("`'\"", "This quote is never closed."),
     **dict.fromkeys(")]}", "Check the brackets, and what comes just before."),
 }
@@ -100,7 +101,7 @@ def read_sides(text: str) -> tuple[Node, Node]:
         raise InputError(f"A formula needs a response, ~ and terms, as in y ~ x or y ~ 1, not {text[:80]!r}.")
     left = reader.expression()
     reader.expect("~")
-    right = reader.expression()
+    right = reader.expression(_PRECEDENCE["&"])
     reader.expect("")
     # A run of ever weaker operators deepens the tree without deepening the reader.
     layer, depth = [left, right], 1

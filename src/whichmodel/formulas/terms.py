@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from whichmodel.core.errors import InputError
+from whichmodel.formulas.functions import BARS
 from whichmodel.formulas.limits import MAX_ORDER, MAX_TERMS
 from whichmodel.formulas.syntax import Node, column_node
 
@@ -18,12 +19,13 @@ class TermExpansion:
     """The right side of a formula, multiplied out. `others` are the columns that a dot stands for.
 
     `terms` come in R's order: main effects, then pairs, and so on. `idle` holds what was subtracted without
-    being there, and `nestings` each use of / with the factors on its left.
+    being there, and `nestings` each use of / with the factors on its left. `groups` are the terms with a bar.
     """
 
     def __init__(self, right: Node, others: Sequence[str] = ()) -> None:
         self.intercept = True
         self.offsets: dict[Node, None] = {}
+        self.groups: dict[Node, None] = {}
         self.subtracted: set[str] = set()
         self.idle: list[Node] = []
         self.nestings: list[tuple[Node, Term]] = []
@@ -46,6 +48,11 @@ class TermExpansion:
             if sign != 1:
                 raise InputError(f"{node} can only be added to a formula, as in y ~ x + offset(log(time)).")
             self.offsets[node] = None
+            return {}
+        if is_group_term(node):
+            if sign != 1:
+                raise InputError(f"({node}) can only be added to a formula, as in y ~ x + (1|g).")
+            self.groups[node] = None
             return {}
         if node.kind == "prefix" and node.name != "!":
             return self._sum([(node.name, node.args[0])], sign)
@@ -139,6 +146,10 @@ class TermExpansion:
             raise InputError("Multiplying the formula out passes the limit on work. Use fewer interactions.")
 
 
+def is_group_term(node: Node) -> bool:
+    return node.kind == "infix" and node.signs[0] in BARS
+
+
 def has_dot(node: Node) -> bool:
     return any(part.kind == "dot" for part in node.walk())
 
@@ -150,11 +161,6 @@ def _not_a_power(node: Node, base: Node, exponent: str) -> str:
 
 
 def _not_a_term(node: Node) -> str:
-    if "|" in node.signs:
-        return (
-            f"({node}) is a multilevel term. Fit that model in Bambi and pass the fit as a candidate, "
-            "or enter the group as a category with C()."
-        )
     if node.kind == "number":
         return (
             f"The number {node} is not a term here: 1 adds the intercept and 0 removes it. "

@@ -48,6 +48,10 @@ class LocationScale(Distribution):
         """The mixing variance, given z = (x − mean) / scale."""
         return np.ones_like(z)
 
+    def log_sd(self) -> Distribution:
+        """The distribution of the log of the mixing sd, where that varies."""
+        raise NotImplementedError
+
 
 @dataclass(frozen=True)
 class Normal(LocationScale):
@@ -84,6 +88,9 @@ class Student(LocationScale):
     def draw_variance(self, z: Floats, rng: np.random.Generator) -> Floats:
         return (self.df + z**2) / rng.chisquare(self.df + 1, z.shape)
 
+    def log_sd(self) -> Distribution:
+        return _LogScale(OfLog(Gamma(self.df / 2, self.df / 2)), -2, self.scale)
+
 
 @dataclass(frozen=True)
 class Laplace(LocationScale):
@@ -105,6 +112,9 @@ class Laplace(LocationScale):
 
     def draw_variance(self, z: Floats, rng: np.random.Generator) -> Floats:
         return 1 / rng.wald(1 / np.maximum(np.abs(z), 1e-6), 1.0)  # Park and Casella (2008)
+
+    def log_sd(self) -> Distribution:
+        return _LogScale(OfLog(Exponential(0.5)), 2, self.scale)
 
 
 @dataclass(frozen=True)
@@ -217,6 +227,40 @@ class OfLog(Distribution):
         return self if natural is self.natural else OfLog(natural)
 
 
+@dataclass(frozen=True)
+class _LogScale(Distribution):
+    """The distribution of log x, where the log of (x / scale) to the `power` follows `standard`."""
+
+    standard: Distribution
+    power: float
+    scale: float
+
+    def log_density(self, x: Floats) -> Floats:
+        return self.standard.log_density(self.power * (x - math.log(self.scale))) + math.log(abs(self.power))
+
+    def slope(self, x: Floats) -> Floats:
+        return self.power * self.standard.slope(self.power * (x - math.log(self.scale)))
+
+    def widened(self, factor: float) -> Distribution:
+        return replace(self, scale=self.scale * factor)
+
+
+@dataclass(frozen=True)
+class LKJ(Distribution):
+    """Of a correlation matrix: flat for a `shape` of 1, and nearer the identity above. `x` is its determinant."""
+
+    shape: float
+
+    def log_density(self, x: Floats) -> Floats:
+        return (self.shape - 1) * np.log(x)
+
+    def slope(self, x: Floats) -> Floats:
+        return (self.shape - 1) / x
+
+    def widened(self, factor: float) -> Distribution:
+        return self
+
+
 _WRITTEN = {
     "normal": Normal,
     "student": Student,
@@ -225,6 +269,7 @@ _WRITTEN = {
     "exponential": Exponential,
     "gamma": Gamma,
     "beta": Beta,
+    "lkj": LKJ,
 }
 _LARGEST = 1e100
 

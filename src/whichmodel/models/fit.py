@@ -1,18 +1,20 @@
 """A built-in model on its rows. It has every facet."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from whichmodel.core.arrays import Floats
-from whichmodel.core.facets import Candidate, Fit
+from whichmodel.core.facets import Candidate, Fit, PosteriorDraws
 from whichmodel.core.findings import Finding
 from whichmodel.core.intervals import intervals
 from whichmodel.core.origin import Origin
 from whichmodel.core.target import Target
 from whichmodel.formulas.formula import Formula
 from whichmodel.models import describe
+from whichmodel.models.evidence.integral import Integral
 from whichmodel.models.facets.draws import RegressionDraws
 from whichmodel.models.facets.evidence import RegressionEvidence
 from whichmodel.models.facets.likelihood import RegressionLikelihood
@@ -36,7 +38,7 @@ class RegressionFit(Fit):
     findings: list[Finding]
     origin: Origin | None = None
     maximum_likelihood: RegressionLikelihood
-    draws: RegressionDraws
+    draws: PosteriorDraws
     new_rows: RegressionNewRows
 
     def __init__(
@@ -49,7 +51,7 @@ class RegressionFit(Fit):
         self.maximum_likelihood = RegressionLikelihood(state)
         self.refits = RegressionRefits(state)
         self.draws = RegressionDraws(state)
-        self.evidence = RegressionEvidence(state)
+        self.evidence = RegressionEvidence(state, partial(Integral, state))
         self.new_rows = RegressionNewRows(state, formula)
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
@@ -65,9 +67,8 @@ class RegressionFit(Fit):
         return describe.datatree(self.draws, self.target, self.state.rng("tree"))
 
     def __repr__(self) -> str:
-        heading = (
-            f"{self.formula.text}: {self.kind}, {len(self.target):,} rows, {self.state.sample.sampler} draws"
-        )
+        sampler = self.draws.trace().sampler
+        heading = f"{self.formula.text}: {self.kind}, {len(self.target):,} rows, {sampler} draws"
         return f"{heading}\n{self.summary().to_string(float_format='{:.4g}'.format)}"
 
     def prior_density(self, parameter: str, values: Floats) -> Floats:
@@ -79,9 +80,13 @@ class RegressionFit(Fit):
         state = replace(
             self.state, training=Training(rows, root=self.training.root), findings=[*self.findings]
         )
-        return RegressionFit(
-            self.candidate, self.formula, self.table, replace(self.target, discrete=True), state
-        )
+        return self._on(replace(self.target, discrete=True), state)
+
+    def _on(self, target: Target, state: State) -> "RegressionFit":
+        return RegressionFit(self.candidate, self.formula, self.table, target, state)
+
+    def examine(self) -> None:
+        """Add the findings that take a fit to find. In a comparison, scoring does that."""
 
     def release(self) -> None:
         self.state.release()

@@ -18,7 +18,7 @@ PERFECT_FIT = Finding(
     "The fit is exact, so the likelihood has no maximum and there is no AIC or BIC. "
     "Either there are as many coefficients as rows, or the predictors determine the response.",
 )
-_STALLED = Finding(
+STALLED = Finding(
     "no_maximum", "The search for the maximum likelihood did not converge, so there is no AIC or BIC."
 )
 
@@ -54,7 +54,7 @@ def climb(likelihood: Density, starts: Floats) -> Estimates:
     elif runaway.any() and np.abs(coordinates.data.location.matrix @ runaway).max() > 0.02:
         obstacle = _separation(training, coordinates.basis @ runaway)
     if not (obstacle or peak.converged[0]):
-        obstacle = _STALLED
+        obstacle = STALLED
     return Estimates(coordinates.parameters(point), obstacle, peak)
 
 

@@ -16,6 +16,10 @@ from whichmodel.formulas.formula import parse
 from whichmodel.models.distributions import Distribution, parse_distribution
 from whichmodel.models.families import AUTO, family_named
 from whichmodel.models.fit import RegressionFit
+from whichmodel.models.multilevel.findings import of_groups
+from whichmodel.models.multilevel.fit import MultilevelFit
+from whichmodel.models.multilevel.identification import require_identified
+from whichmodel.models.multilevel.layout import Layout
 from whichmodel.models.posteriors.base import CHAINS
 from whichmodel.models.rank import rank_findings
 from whichmodel.models.reading import read_observations
@@ -34,9 +38,9 @@ class Model(Candidate):
     """A regression to fit and compare.
 
     With no `family`, a response with two values is bernoulli and any other is normal. A link goes in
-    brackets, as in `bernoulli(probit)`. `priors` maps
-    `intercept`, `coef` (all slopes), a term, `sigma`, `nu`, `shape` or `phi` to a distribution; the rest keep
-    weak defaults that ignore units. `sampler="nuts"` scores from NUTS draws, even where none are needed.
+    brackets, as in `bernoulli(probit)`. `priors` maps `intercept`, `coef` (all slopes), a term, `sigma`, `nu`,
+    `shape`, `phi`, or the `sd` and `cor` of group terms to a distribution; the rest keep weak defaults that
+    ignore units. `sampler="nuts"` scores from NUTS draws, even where none are needed.
 
     >>> import whichmodel as wm
     >>> coin = wm.Model("heads ~ 1", priors={"intercept": "beta(30, 30)"})
@@ -80,6 +84,7 @@ class Model(Candidate):
         fit = self.bind(read.table, seed)
         check_all_used([(self.distributions, fit.state.stated, fit.training.design)])
         fit.findings[:0], fit.origin = read.findings, Origin(given.index, np.arange(len(given))[read.kept])
+        fit.examine()
         return fit
 
     def needs(self, table: pd.DataFrame | None) -> Needs:
@@ -97,7 +102,8 @@ class Model(Candidate):
         observations, target, findings = read_observations(formula.response(table), self.family, table.index)
         design = formula.design(table)
         training = Training(AllRows(design, observations))
-        stated = assign(self.distributions, design, observations.family)
+        layout = Layout(design, formula.group_designs(table)) if formula.is_multilevel else None
+        stated = assign(self.distributions, design, observations.family, layout.prior_names if layout else ())
         if self.draws * len(training.columns) > _MOST_CELLS:
             raise InputError(
                 f"{self.draws:,} draws of so many coefficients will not fit in memory. Ask for fewer."
@@ -106,7 +112,15 @@ class Model(Candidate):
         state = State(
             training, stated, self.sampler == "nuts", int(self.draws) // CHAINS * CHAINS, seed, findings
         )
-        return RegressionFit(self, formula, table, target, state)
+        if layout is None:
+            return RegressionFit(self, formula, table, target, state)
+        if state.nuts:
+            raise InputError(
+                "Group terms and smooths are integrated by quadrature, with no sampler. Leave nuts out."
+            )
+        require_identified(layout, state.regression)
+        findings += of_groups(layout, observations)
+        return MultilevelFit(self, formula, table, target, state, layout)
 
     def describe(self) -> str:
         priors = ", ".join(f"{name} = {text}" for name, text in self.priors.items()) or "default"

@@ -55,6 +55,13 @@ class Observations:
             return self
         return Rounded(self.family, self.values, self.modelled, self.trials, self.transform, self.log_slope)
 
+    def scale_of(self, response: str) -> str:
+        """What the linear predictor measures, in words."""
+        name, link = self.transform.text if self.transform else response, self.family.link
+        if self.family.distribution == "lognormal":
+            return f"log({name})"
+        return name if link.domain == "real" else f"{link.name}({name})"
+
     def linearised(self) -> Floats:
         return self.family.linearise(self.modelled, *self.trials)
 
@@ -72,16 +79,20 @@ class Observations:
 
     def curvature(self, *predictors: Floats) -> dict[tuple[int, int], Floats]:
         """Minus the second derivatives, by each pair of linear predictors in ascending order."""
-        arguments = self._arguments(*predictors)
-        found = {(0, 0): self.family.curvature(self.modelled, *arguments)}
-        if derivatives := self.family.link.natural_derivatives(predictors[0]):
-            slope, bend = derivatives
-            found[0, 0] = found[0, 0] * slope**2 - self.family.gradient(self.modelled, *arguments)[0] * bend
+        found = {(0, 0): self.location_curvature(*predictors)}
         for second in range(1, len(predictors)):
             before, after = (self.gradient(*_moved(predictors, second, by)) for by in (-_STEP, _STEP))
             found |= {
                 (first, second): (before[first] - after[first]) / (2 * _STEP) for first in range(second + 1)
             }
+        return found
+
+    def location_curvature(self, *predictors: Floats) -> Floats:
+        arguments = self._arguments(*predictors)
+        found = self.family.curvature(self.modelled, *arguments)
+        if derivatives := self.family.link.natural_derivatives(predictors[0]):
+            slope, bend = derivatives
+            return found * slope**2 - self.family.gradient(self.modelled, *arguments)[0] * bend
         return found
 
     def information(self, *predictors: Floats) -> Floats:
@@ -90,6 +101,15 @@ class Observations:
         found = self.family.curvature(self.family.mean(*arguments), *arguments)
         derivatives = self.family.link.natural_derivatives(predictors[0])
         return found * derivatives[0] ** 2 if derivatives else found
+
+    def noise_variance(self, *others: Floats) -> Floats:
+        """What the family adds to the variance of a linear predictor (Nakagawa et al. 2017)."""
+        family = self.family
+        if family.link.domain == "probability":
+            return np.array(family.link.latent_variance)
+        if family.link.domain == "real":
+            return family.error_variance(*self._arguments(np.zeros(()), *others)[1:])
+        return np.log1p(1 / self.information(family.link.forward(self.modelled.mean(keepdims=True)), *others))
 
     def cdf(self, values: Floats, *predictors: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -174,6 +194,11 @@ class Rounded(Observations):
             )
             found[i, j] = -np.sum(list(corners), axis=0) / (4 * steps[i] * steps[j])
         return found
+
+    def location_curvature(self, *predictors: Floats) -> Floats:
+        step = self._steps(predictors)[0]
+        before, at, after = (self.log_likelihood(*_moved(predictors, 0, by * step)) for by in (-1, 0, 1))
+        return (2 * at - before - after) / step**2
 
     def _steps(self, predictors: tuple[Floats, ...]) -> list[Floats | float]:
         return [_STEP / np.sqrt(self.information(*predictors)), *[_STEP] * (len(predictors) - 1)]

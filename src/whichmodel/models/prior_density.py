@@ -6,7 +6,7 @@ import numpy as np
 
 from whichmodel.core.arrays import Floats
 from whichmodel.models.distributions import Normal
-from whichmodel.models.facets.draws import named
+from whichmodel.models.facets.draws import named_points
 from whichmodel.models.facets.evidence import locate
 from whichmodel.models.posteriors.sampling import sample_from
 from whichmodel.models.state import State
@@ -47,4 +47,4 @@ def _from_draws(state: State, parameter: str, values: Floats) -> Floats:
     alone = replace(alone, prior=replace(alone.prior, extras=middles))
     start = np.append(np.zeros(density.prior.size), [each.mean for each in middles])
     sample = sample_from(alone, alone.smoothed().peak(start[None]), state.draws, state.rng("prior"))
-    return gaussian_kde(named(state, sample.points)[parameter])(values)
+    return gaussian_kde(named_points(state, sample.points)[parameter])(values)

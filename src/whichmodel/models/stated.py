@@ -1,12 +1,12 @@
 """The priors that the user stated, matched to a model's parameters."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from whichmodel.core.errors import InputError
 from whichmodel.core.wording import suggestion
 from whichmodel.formulas.design import Design
-from whichmodel.models.distributions import Beta, Distribution, LocationScale
+from whichmodel.models.distributions import LKJ, Beta, Distribution, LocationScale
 from whichmodel.models.families import FAMILIES
 from whichmodel.models.families.base import Family
 from whichmodel.models.links.base import LOGIT
@@ -16,11 +16,15 @@ EXTRAS = {extra.name for family in FAMILIES.values() for extra in family.extras}
 
 @dataclass(frozen=True)
 class Stated:
-    """The user's priors by coefficient number and by extra, and the names that this model had a use for."""
+    """The user's priors by coefficient number and by extra, and the names that this model had a use for.
+
+    `variances` has every name that an sd or a correlation goes by, with None where it has no stated prior.
+    """
 
     coefficients: Mapping[int, Distribution]
     extras: Mapping[str, Distribution]
     used: frozenset[str]
+    variances: Mapping[str, Distribution | None] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.used)
@@ -29,28 +33,34 @@ class Stated:
 NOTHING_STATED = Stated({}, {}, frozenset())
 
 
-def assign(priors: Mapping[str, Distribution], design: Design, family: Family) -> Stated:
+def assign(
+    priors: Mapping[str, Distribution], design: Design, family: Family, variances: Collection[str] = ()
+) -> Stated:
     """Match names to parameters. A narrower name wins: a column over its term, and a term over `coef`."""
     extras = {name: priors[name] for name in (extra.name for extra in family.extras) if name in priors}
     for name, prior in extras.items():
-        if isinstance(prior, Beta):
-            raise InputError(f"A beta prior is for a probability. For {name}, try gamma(shape, rate).")
+        _check_scale_prior(name, prior)
     columns = {name: _columns(name, design) for name in priors if name not in EXTRAS}
     coefficients = {}
     for name in sorted(columns, key=lambda name: (name != "coef", -len(columns[name]))):
         if columns[name]:
-            _check_coefficient_prior(name, priors[name], design, family)
+            _check_coefficient_prior(name, priors[name], design, family, bool(variances))
         coefficients.update(dict.fromkeys(columns[name], priors[name]))
-    return Stated(coefficients, extras, frozenset([*extras, *(name for name in columns if columns[name])]))
+    spellings = {_unspaced(name): name for name in columns if not columns[name]}
+    given = {name: spellings[_unspaced(name)] for name in variances if _unspaced(name) in spellings}
+    for name in given.values():
+        _check_scale_prior(name, priors[name])
+    used = frozenset([*extras, *given.values(), *(name for name in columns if columns[name])])
+    return Stated(coefficients, extras, used, {name: priors.get(given.get(name, "")) for name in variances})
 
 
 def check_all_used(models: Sequence[tuple[Collection[str], Stated, Design]]) -> None:
     """A prior may miss some of the models that it was given to. One that misses all of them is a mistake."""
     used = {name for _, stated, _ in models for name in stated.used}
-    for names, _, design in models:
+    for names, stated, design in models:
         for name in names:
             if name not in used:
-                known = ["intercept", "coef", *design.terms, *sorted(EXTRAS)]
+                known = ["intercept", "coef", *design.terms, *sorted(EXTRAS), *stated.variances]
                 hint = "Remove it." if name in known else suggestion(name, known)
                 raise InputError(f"There is a prior for {name!r}, but no model has that parameter. {hint}")
 
@@ -63,9 +73,26 @@ def _columns(name: str, design: Design) -> list[int]:
     ]
 
 
-def _check_coefficient_prior(name: str, prior: Distribution, design: Design, family: Family) -> None:
+def _unspaced(name: str) -> str:
+    return "".join(name.split()).replace("`", "")
+
+
+def _check_scale_prior(name: str, prior: Distribution) -> None:
+    if name.startswith("cor"):
+        if not isinstance(prior, LKJ):
+            raise InputError(
+                f"The prior of {name} must be lkj(shape): 1 is flat, and more draws it towards 0."
+            )
+    elif isinstance(prior, Beta | LKJ):
+        kind = "A beta prior is for a probability" if isinstance(prior, Beta) else "An lkj prior is for cor"
+        raise InputError(f"{kind}. For {name}, try gamma(shape, rate).")
+
+
+def _check_coefficient_prior(
+    name: str, prior: Distribution, design: Design, family: Family, grouped: bool
+) -> None:
     if isinstance(prior, Beta):
-        if design.names or design.offset is not None or family.link.name != LOGIT.name:
+        if grouped or design.names or design.offset is not None or family.link.name != LOGIT.name:
             raise InputError(
                 "A beta prior is for the probability in an intercept-only bernoulli or binomial model "
                 f"with the logit link, such as y ~ 1. For {name} here, try normal(mean, sd)."

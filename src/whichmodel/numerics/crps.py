@@ -1,16 +1,25 @@
 """The continuous ranked probability score, E|X − y| − ½ E|X − X′| (Gneiting and Raftery 2007)."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from whichmodel.core.arrays import Floats
 
 _CELLS = 2e7
 _FEWEST, _MOST = 200, 2000
+_BLOCK_ROWS = 512
 
 
 def sample_size(rows: int) -> int:
     """The noise of single rows averages out, so a long table needs fewer draws of each."""
     return int(np.clip(_CELLS // rows, _FEWEST, _MOST)) // 4 * 4
+
+
+def crps_of_rows(simulate: Callable[[slice], Floats], observed: Floats) -> Floats:
+    """`simulate` gives draws × a block of the rows."""
+    blocks = (slice(start, start + _BLOCK_ROWS) for start in range(0, len(observed), _BLOCK_ROWS))
+    return np.concatenate([crps(simulate(rows), observed[rows], sampled=True) for rows in blocks])
 
 
 def crps(values: Floats, observed: Floats, weights: Floats | None = None, sampled: bool = False) -> Floats:

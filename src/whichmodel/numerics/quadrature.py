@@ -11,6 +11,7 @@ from whichmodel.core.arrays import Floats
 _NEGLIGIBLE = 25.0
 _FEWEST_NODES = 65
 _MOST_NODES = 2049
+_FAR_SPACING = 0.3
 
 
 def log_sum(values: Floats) -> Floats:
@@ -61,3 +62,10 @@ def normal_grid(count: int, dimensions: int) -> tuple[Floats, Floats]:
     """The product of those rules: nodes × dimensions, and the log of each node's weight as a column."""
     nodes, weights = (np.array(list(product(each, repeat=dimensions))) for each in normal_nodes(count))
     return nodes, np.log(weights).sum(1, keepdims=True)
+
+
+@cache
+def far_nodes() -> tuple[Floats, Floats]:
+    """In sds: close together near the mode, and far enough out for an exponential tail. With their log widths."""
+    nodes = np.sinh(_FAR_SPACING * np.arange(-11, 12))
+    return nodes, np.log(_FAR_SPACING * np.hypot(nodes, 1))

@@ -26,7 +26,7 @@ from whichmodel.decide.decision import SMALL_GAP, Standing
 from whichmodel.engine.case import Case
 from whichmodel.present.comparison_tables import decimals_for
 from whichmodel.present.summary import Summary, Table
-from whichmodel.present.verdict import standings
+from whichmodel.present.verdict import groups, standings
 from whichmodel.present.verdict.comparison import paragraphs
 
 # Notes that most healthy runs have, or that are about a column which is not printed. They go in the report.
@@ -39,6 +39,7 @@ _ROUTINE = (
     "refitted",
     "group_psis",
     "loo_left_out",
+    "some_lone_groups",
 )
 # A narrow terminal gives these up, in this order, before it breaks the table in two.
 _SPARE = ("r2", "weight", SQUARED_ERROR.key, BRIER.key, AIC.key, SIZE.key, BIC.key)
@@ -106,10 +107,10 @@ def _question(case: Case, keys: Sequence[str]) -> str:
     if case.by_evidence:
         return f"Which made the data? Ranked by {ranks.title}."
     if not ranks.single_rows:
-        return f"Which predicts {folds.task}? Ranked by {ranks.title} on {folds.description}."
+        return f"Which predicts {groups.task(case)}? Ranked by {ranks.title} on {folds.description}."
     how = ", leaving out one row at a time" * (case.basis == LOO)
     refitted = f"; CV uses {folds.description}" if SQUARED_ERROR.key in keys else ""
-    return f"Which predicts a new row? Ranked by {ranks.title}{how}{refitted}."
+    return f"Which predicts {groups.task(case)}? Ranked by {ranks.title}{how}{refitted}."
 
 
 def _keys(table: pd.DataFrame, basis: Quantity) -> list[str]:
@@ -141,6 +142,8 @@ def _caption(case: Case, keys: Sequence[str]) -> str:
         )
     if "r2" in keys:
         notes.append("R² is in-sample, so it is no guide.")
+    if case.has_smooths and {AIC.key, BIC.key} & set(keys):
+        notes.append("AIC and BIC integrate a smooth out, which charges it more than mgcv's do.")
     if "weight" in keys:
         notes.append("A weight is a share in the average, not a probability.")
     if case.basis.ranks.scale == "deviance":

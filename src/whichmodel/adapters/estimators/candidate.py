@@ -43,8 +43,10 @@ class Estimator(Candidate):
         if not isinstance(self.formula, str):
             raise InputError(f'A formula is text, such as "y ~ x", not {self.formula!r}.')
         anatomy.require_refittable(self.estimator)
-        if parse(self.formula).has_offset:
+        if (formula := parse(self.formula)).has_offset:
             raise InputError("An estimator cannot take an offset. Make it a predictor.")
+        if formula.is_multilevel:
+            raise InputError("An estimator cannot take a group term or s(). Write C(g), or ns(x, df=4).")
 
     def needs(self, table: pd.DataFrame | None) -> Needs:
         if table is None:

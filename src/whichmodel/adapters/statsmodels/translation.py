@@ -68,12 +68,12 @@ def _same_terms(model: Any, left: str, frame: pd.DataFrame) -> str | None:
     """The formula's own right side, if we read it as the same model. Levels and new rows then work too."""
     right = reading.respelled(model.formula.partition("~")[2].strip())
     try:
-        design = parse(f"{left} ~ {right}").design(frame)
+        design = (formula := parse(f"{left} ~ {right}")).design(frame)
     except InputError:
         return None
     ours = np.column_stack([np.ones((len(frame), int(design.intercept))), design.matrix])
     same = design.offset is None and _spans(ours, model.exog) and _spans(model.exog, ours)
-    return right if same else None
+    return right if same and not formula.is_multilevel else None
 
 
 def _add_matrix(model: Any, table: pd.DataFrame) -> str:

@@ -112,7 +112,10 @@ def compare(
         *rows.findings,
         *board.record.findings,
         *judged,
-        *(dependence_finding(each, case.by_evidence, untestable(bound, each)) for each in case.dependences),
+        *(
+            dependence_finding(each, case.by_evidence, untestable(bound, each), case.factors)
+            for each in case.dependences
+        ),
     ]
     saved = [file for model in candidates.values() if isinstance(model, Posterior) for file in model.files]
     return Comparison(

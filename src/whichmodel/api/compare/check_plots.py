@@ -19,7 +19,9 @@ def predictive(check: Check, response: str | None, ax: Axes | None = None) -> Fi
 
 
 def statistics(check: Check) -> Figure:
-    return figures.statistics({n: (s.observed, s.replicated, s.p_value) for n, s in check.statistics.items()})
+    return figures.statistics(
+        {n: (s.observed, s.replicated, s.p_value) for n, s in check.every_statistic.items()}
+    )
 
 
 def pit(check: Check, ax: Axes | None = None) -> Figure:

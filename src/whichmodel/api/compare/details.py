@@ -7,6 +7,7 @@ import pandas as pd
 
 from whichmodel.adapters.estimators.bare import BareEstimator
 from whichmodel.api.compare.analysis import Analysis
+from whichmodel.api.compare.multilevel import multilevel_fits, variance_tables
 from whichmodel.models.describe import summary
 from whichmodel.models.model import Model
 from whichmodel.present.comparison_tables import full_tables, parameter_table
@@ -19,6 +20,8 @@ def details(analysis: Analysis) -> Iterator[Table]:
     chosen = analysis.decision.leader
     if trace := analysis.trace(chosen):
         yield parameter_table(summary(trace, 0.95), chosen, trace.sampler)
+    if fit := multilevel_fits(analysis.bound).get(chosen):
+        yield from variance_tables(fit, chosen)
     yield from full_tables(
         analysis.case.table, analysis.board.predictive_basis or analysis.board.basis, marks(analysis.decision)
     )

@@ -29,8 +29,8 @@ class ModelCheck(Result):
         self.findings = misfit.findings(done, model, record.models[model].kind)
         self.pit = pd.Series(done.pit.values, record.target.rows[done.rows], name="pit")
         self.table = pd.DataFrame(
-            [(s.observed, *s.interval, s.p_value, s.failed) for s in done.statistics.values()],
-            pd.Index(done.statistics, name="statistic"),
+            [(s.observed, *s.interval, s.p_value, s.failed) for s in done.every_statistic.values()],
+            pd.Index(done.every_statistic, name="statistic"),
             ["observed", "low", "high", "p", "failed"],
         )
         self.coverage = pd.DataFrame(

@@ -9,6 +9,7 @@ from whichmodel.api.compare import curves
 from whichmodel.api.compare.analysis import Analysis
 from whichmodel.api.compare.check_plots import check_panels
 from whichmodel.api.compare.held_out import is_binary, score_held_out
+from whichmodel.api.compare.multilevel import multilevel_fits
 from whichmodel.api.compare.plots import MOST_CURVES, MOST_RANKED, ComparisonPlots
 from whichmodel.api.compare.sweeps import find_sweep
 from whichmodel.core.quantities import LOG_EVIDENCE
@@ -18,7 +19,7 @@ _FEWEST_SCORED = 10
 
 
 def panels(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
-    for section in (_standings, _sweep, _predictions, _rows, _checks, _draws):
+    for section in (_standings, _sweep, _effects, _predictions, _rows, _checks, _draws):
         yield from section(analysis, plot)
 
 
@@ -42,6 +43,14 @@ def _sweep(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
             yield Panel("Training and held-out error", _ERRORS, plot.errors)
         if analysis.board.by_prediction:
             yield Panel("AIC, BIC and elpd", _CRITERIA, plot.criteria)
+
+
+def _effects(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
+    if fit := multilevel_fits(analysis.bound).get(chosen := analysis.decision.leader):
+        if fit.groups:
+            yield Panel("Each group's effects", f"{_GROUPS} Model: {chosen}.", plot.group_effects)
+        if fit.has_smooths:
+            yield Panel("Smooths", f"{_SMOOTHS} Model: {chosen}.", plot.smooths)
 
 
 def _only_predictor(analysis: Analysis) -> str | None:
@@ -119,6 +128,10 @@ _ERRORS = (
 )
 _CRITERIA = "Each criterion favours the model where its line touches zero. BIC charges the most for size."
 _CURVES = "Each line is a model's mean, in its 95% band. Look for stretches where the points lie to one side."
+_GROUPS = (
+    "How far each group departs from the fixed terms, with its 95% interval. Look for clumps and outliers."
+)
+_SMOOTHS = "Each curve is centred, in its 95% band. With 1 df it is a straight line."
 _PREDICTED = (
     "Good predictions lie near the diagonal. A bend shows a missed shape, and a fan a changing spread."
 )

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from whichmodel.api.compare import check_plots, curves
 from whichmodel.api.compare.analysis import Analysis
+from whichmodel.api.compare.multilevel import multilevel_fits
 from whichmodel.api.compare.sweeps import by_size, find_sweep
 from whichmodel.checks.shapes import densities
 from whichmodel.checks.statistics import Statistics
@@ -19,7 +20,7 @@ from whichmodel.core.intervals import intervals
 from whichmodel.core.quantities import AIC, BIC, LOG_SCORE, QUANTITIES, SQUARED_ERROR
 from whichmodel.core.wording import listed, suggestion
 from whichmodel.models.fit import RegressionFit
-from whichmodel.present.figures import posteriors, rows, standings, sweeps
+from whichmodel.present.figures import effects, posteriors, rows, standings, sweeps
 from whichmodel.tables.columns import find_column
 
 MOST_RANKED = 10
@@ -116,6 +117,19 @@ class ComparisonPlots:
         shares = family.link.domain == "probability"
         titles = x, (f"Share of {self._response}" if shares else self._response)
         return rows.fitted(points, lines, average, titles, [c for c in used if c != x], shares, ax)
+
+    def group_effects(self, model: str | None = None) -> Figure:
+        """Each group's departure from the fixed terms, with its 95% interval, for each effect."""
+        fits = {name: fit for name, fit in multilevel_fits(self._bound).items() if fit.groups}
+        table = fits[self._analysis.one(model, fits, "group terms")].group_effects()
+        panels = table.groupby(["factor", "effect"], sort=False).ngroup()
+        return effects.group_effects(table[panels < MOST_PARAMETERS])
+
+    def smooths(self, model: str | None = None) -> Figure:
+        """Each smooth in its 95% band, centred and on the scale of the link."""
+        fits = {name: fit for name, fit in multilevel_fits(self._bound).items() if fit.has_smooths}
+        fit = fits[self._analysis.one(model, fits, "smooths")]
+        return effects.smooths(fit.smooths(), fit.training.all_rows.observations.scale_of(self._response))
 
     def differences(
         self,

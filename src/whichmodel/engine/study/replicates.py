@@ -20,6 +20,7 @@ from whichmodel.engine.holdout import Holdout
 from whichmodel.engine.problem import Problem
 from whichmodel.engine.rows import common_rows
 from whichmodel.engine.run import run
+from whichmodel.formulas.formula import parse
 from whichmodel.models.model import Model
 from whichmodel.tables.read import as_table
 
@@ -63,7 +64,11 @@ class StudyPlan:
 
     @property
     def has_units(self) -> bool:
-        return self.group is not None or self.time is not None
+        """Whether rows come in groups or times, which another sample does not share."""
+        grouped = any(
+            isinstance(each, Model) and parse(each.formula).has_groups for each in self.candidates.values()
+        )
+        return grouped or self.group is not None or self.time is not None
 
     @property
     def held_out(self) -> str:

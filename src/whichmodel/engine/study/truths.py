@@ -86,14 +86,18 @@ class Polynomial:
 
 
 class FittedTruth:
-    """Rows drawn with replacement from a table, each with a new response from a fit at its posterior mean."""
+    """Rows drawn with replacement from a table, each with a new response from a fit at its posterior mean.
+
+    With group terms, whole groups are drawn, and each gets new effects.
+    """
 
     def __init__(self, fit: RegressionFit, table: pd.DataFrame) -> None:
         self._formula, self._family, self._table = fit.formula, fit.kind, table.reset_index(drop=True)
         self.rows, self._fitted_rows = len(table), len(fit.target)
-        self._data, self._parameters = fit.new_rows.read(table), fit.new_rows.parameters().mean(0)
+        self._new_rows = fit.new_rows
         response, predictors = fit.formula.response(table), fit.formula.predictors(table)
         self._column = response.name
+        self._groups, self._nested = _groups(table, fit.formula.grouping_columns(table), predictors)
         others = [name for name in fit.formula.needs(table).columns[1:] if name not in predictors]
         if self._column not in table.columns:
             raise InputError(
@@ -104,7 +108,7 @@ class FittedTruth:
         if fit.family.distribution == "bernoulli":
             events = response.events()[0]
             self._labels = table[self._column].array.take([events.argmin(), events.argmax()])
-        self._failures = None
+        self._failures, self._trials = None, response.trials
         if response.trials is not None:
             failures = response.trials - response.values
             moved = fit.formula.response(table.assign(**{self._column: 0.0})).trials
@@ -114,10 +118,24 @@ class FittedTruth:
                     raise InputError("To simulate, write cbind(successes, failures) with two plain columns.")
 
     def __call__(self, n: int, rng: np.random.Generator) -> pd.DataFrame:
-        rows = rng.integers(len(self._table), size=n)
-        data = self._data.take(rows)
-        drawn = data.observations.simulate(rng, *data.at(self._parameters))
-        return self._table.take(rows).reset_index(drop=True).assign(**self._columns(rows, drawn))
+        rows, labels = self._some_groups(n, rng) if self._groups else (rng.integers(self.rows, size=n), {})
+        sample = self._table.take(rows).reset_index(drop=True).assign(**labels)
+        return sample.assign(**self._columns(rows, self._new_rows.simulate(sample, rng)))
+
+    def _some_groups(self, n: int, rng: np.random.Generator) -> tuple[Ints, dict[str, Any]]:
+        """The rows, and a label of its own for each time that a group is drawn, in each of its columns."""
+        members, chosen, count = self._groups, list[Ints](), 0
+        while count < n:
+            chosen.append(members[rng.integers(len(members))])
+            count += len(chosen[-1])
+        rows, copies = (
+            np.concatenate(chosen)[:n],
+            np.repeat(np.arange(len(chosen)), [len(c) for c in chosen])[:n],
+        )
+        return rows, {
+            name: pd.factorize(copies * self.rows + codes[rows])[0] + 1
+            for name, codes in self._nested.items()
+        }
 
     def __str__(self) -> str:
         return f"{self._formula.text} ({self._family}), as fitted to {self._fitted_rows:,} rows"
@@ -126,9 +144,21 @@ class FittedTruth:
         return Model(self._formula.text, self._family)
 
     def _columns(self, rows: Ints, drawn: Floats) -> dict[str, Any]:
-        if self._failures is not None:
-            return {self._column: drawn, self._failures: self._data.observations.trials[0][rows] - drawn}
+        if self._failures is not None and self._trials is not None:
+            return {self._column: drawn, self._failures: self._trials[rows] - drawn}
         return {self._column: drawn if self._labels is None else self._labels.take(drawn.astype(int))}
+
+
+def _groups(
+    table: pd.DataFrame, columns: list[str], predictors: list[str]
+) -> tuple[list[Ints], dict[str, Ints]]:
+    """The rows of each group of the first column that only groups, and the codes of the columns nested in it."""
+    codes = {name: pd.factorize(table[name])[0] for name in columns if name not in predictors}
+    if not codes:
+        return [], {}
+    first = next(iter(codes.values()))
+    nested = {name: own for name, own in codes.items() if pd.Series(first).groupby(own).nunique().max() == 1}
+    return list(pd.Series(first).groupby(first).indices.values()), nested
 
 
 def as_simulator(given: Any, data: Any, candidates: Mapping[str, Candidate], seed: int, **guides: Any) -> Any:

@@ -9,6 +9,7 @@ from whichmodel.core.sampling import Joint, Trace
 from whichmodel.models.posteriors.base import CHAINS
 from whichmodel.models.predictor import Data
 from whichmodel.models.state import State
+from whichmodel.models.training import Training
 
 
 class RegressionDraws(PosteriorDraws):
@@ -56,7 +57,7 @@ class RegressionDraws(PosteriorDraws):
     def trace(self) -> Trace:
         sample = self.state.sample
         by_chain = {
-            name: draws.reshape(CHAINS, -1) for name, draws in named(self.state, sample.points).items()
+            name: draws.reshape(CHAINS, -1) for name, draws in named_points(self.state, sample.points).items()
         }
         return Trace(by_chain, sample.sampler, sample.independent, sample.diverging)
 
@@ -65,12 +66,18 @@ class RegressionDraws(PosteriorDraws):
         return self.state.posterior.coordinates.data
 
 
-def named(state: State, points: Floats) -> dict[str, Floats]:
-    """Each parameter at these points, in the formula's units."""
-    coordinates, design, family = state.posterior.coordinates, state.training.design, state.training.family
-    names, parameters = ["intercept", *design.names], coordinates.parameters(points)
-    coefficients = state.training.all_rows.as_written(parameters[:, : len(names)])
-    values = {names[c]: coefficients[:, c] for c in np.flatnonzero(coordinates.basis.any(axis=1))}
+def named_points(state: State, points: Floats) -> dict[str, Floats]:
+    coordinates = state.posterior.coordinates
+    return named(state.training, coordinates.basis, coordinates.parameters(points), {})
+
+
+def named(
+    training: Training, basis: Floats, parameters: Floats, variances: dict[str, Floats]
+) -> dict[str, Floats]:
+    """Draws of the coefficients that the `basis` moves, in the formula's units. Then the variances and extras."""
+    design, family, names = training.design, training.family, ["intercept", *training.design.names]
+    coefficients = training.all_rows.as_written(parameters[:, : len(names)])
+    values = {names[c]: coefficients[:, c] for c in np.flatnonzero(basis.any(axis=1))} | variances
     if list(values) == ["intercept"] and family.link.domain == "probability" and design.offset is None:
         values["probability"] = family.link.inverse(values["intercept"])
     for extra, on_link_scale in zip(family.extras, parameters.T[len(names) :], strict=True):

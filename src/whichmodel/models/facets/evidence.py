@@ -1,9 +1,10 @@
 """The evidence of a built-in model, and the Bayes factor of a point null."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import hypot
+from typing import Protocol
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from whichmodel.core.sampling import Estimate
 from whichmodel.core.wording import suggestion
 from whichmodel.models.distributions import Normal
 from whichmodel.models.evidence.g_prior import cauchy_part, evidence_prior
-from whichmodel.models.evidence.integral import Integral
 from whichmodel.models.prior import Prior, build_prior
 from whichmodel.models.regression import Regression
 from whichmodel.models.state import State
@@ -21,9 +21,21 @@ from whichmodel.models.stated import Stated
 from whichmodel.models.training import Training
 
 
+class _Integral(Protocol):
+    prior: Prior
+
+    @property
+    def estimate(self) -> Estimate: ...
+
+    def by_width(self, widths: Sequence[float]) -> list[float]: ...
+
+
 @dataclass(eq=False)
 class RegressionEvidence(MarginalLikelihood):
+    """`integral` is that of the model under any prior of its coefficients and extras."""
+
     state: State
+    integral: Callable[[Prior], _Integral]
 
     def log_evidence(self) -> Estimate:
         return self._integral.estimate
@@ -44,7 +56,7 @@ class RegressionEvidence(MarginalLikelihood):
             )
         known = replace(stated, coefficients={**stated.coefficients, column: Normal(value, 1)})
         null_model = _Null(self.state.training, known, column)
-        null = Integral(self.state, null_model.held(self._prior(null_model))).estimate
+        null = self.integral(null_model.held(self._prior(null_model))).estimate
         whole = self.log_evidence()
         method = whole.method if null.method == "exact" else null.method
         return Estimate(
@@ -52,8 +64,8 @@ class RegressionEvidence(MarginalLikelihood):
         )
 
     @cached_property
-    def _integral(self) -> Integral:
-        return Integral(self.state, self._prior(self.state.regression))
+    def _integral(self) -> _Integral:
+        return self.integral(self._prior(self.state.regression))
 
     def _prior(self, regression: Regression) -> Prior:
         return evidence_prior(regression, self.state.rng("centre"))

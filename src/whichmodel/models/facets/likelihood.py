@@ -19,18 +19,23 @@ class RegressionLikelihood(MaximumLikelihood):
         return Maximum(float(pointwise.sum()), pointwise)
 
     def fitted(self) -> Floats | None:
-        state, data = self._state, self._state.training.data
-        if state.regression.estimates.obstacle and not state.stated:
+        if (predictors := self._at_centre()) is None:
             return None
         try:
-            return data.observations.mean(*data.at(state.regression.centre(state.rng("centre"))))
+            return self._state.training.data.observations.mean(*predictors)
         except Undefined as reason:
-            state.note(Finding(reason.code, str(reason)))
+            self._state.note(Finding(reason.code, str(reason)))
             return None
 
     def residuals(self) -> Floats:
         """The slope of each row's log-likelihood along its linear predictor."""
         return self._state.training.data.observations.gradient(*self._at_maximum())[0]
+
+    def _at_centre(self) -> list[Floats] | None:
+        state = self._state
+        if state.regression.estimates.obstacle and not state.stated:
+            return None
+        return state.training.data.at(state.regression.centre(state.rng("centre")))
 
     def _at_maximum(self) -> list[Floats]:
         if (found := self._state.regression.estimates).obstacle:

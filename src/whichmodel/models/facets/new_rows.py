@@ -1,6 +1,7 @@
 """Predictions for new rows, which are read as the training rows were."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,15 +15,20 @@ from whichmodel.models.predictor import Data
 from whichmodel.models.state import State
 
 
-@dataclass(frozen=True, eq=False)
 class RegressionNewRows(NewRows):
-    state: State
-    formula: Formula
+    def __init__(self, state: State, formula: Formula) -> None:
+        self.state, self.formula = state, formula
 
     def predict(self, table: pd.DataFrame) -> Predictive:
-        return SampledRows(self.read(table), self.parameters())
+        return SampledRows(self.read(table), self._parameters)
 
-    def parameters(self) -> Floats:
+    def simulate(self, table: pd.DataFrame, rng: np.random.Generator) -> Floats:
+        """A response for each row, at the posterior mean."""
+        data = self.read(table)
+        return data.observations.simulate(rng, *data.at(self._parameters.mean(0)))
+
+    @cached_property
+    def _parameters(self) -> Floats:
         return self.state.posterior.coordinates.parameters(self.state.sample.points)
 
     def read(self, table: pd.DataFrame) -> Data:

@@ -1,6 +1,6 @@
 """Held-out predictions of a built-in model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -21,10 +21,9 @@ from whichmodel.models.predictor import Data
 from whichmodel.models.regression import Regression
 from whichmodel.models.state import State
 from whichmodel.models.training import Training
-from whichmodel.numerics.crps import crps, sample_size
+from whichmodel.numerics.crps import crps_of_rows, sample_size
 
 _BATCH_CELLS = 2**17
-_CRPS_ROWS = 512
 _UNCONFIRMED = Finding(
     "rough_folds",
     "In some folds the posterior is far from normal and too large to sample quickly, so elpd_cv is rough.",
@@ -37,7 +36,7 @@ class RegressionRefits(Refits):
         self._state = state
 
     def predict(self, splits: Sequence[Split]) -> Iterator[Predictive]:
-        state, unseen = self._state, dict[str, None]()
+        state, unseen = self._state, list[str]()
         least_squares = LeastSquaresFolds.of(state.regression)
         with counting("fold", len(splits)) as loop:
             for batch in _batches(splits, state.training.root.shape[1]):
@@ -47,29 +46,35 @@ class RegressionRefits(Refits):
                     loop.advance(len(batch))
                     continue
                 for split in batch:
-                    unseen |= dict.fromkeys(levels := state.training.design.unseen(split))
+                    unseen += (levels := state.training.design.unseen(split))
                     refit = RefittedFold(state, split, least_squares)
                     quick = OneStepFold.suits(state.training) and not levels
                     yield OneStepFold(state.regression, split, refit) if quick else refit
                     loop.advance()
-        if unseen:
-            message = (
-                f"Where a fold's training rows lack a level, it gets the average level: {listed(unseen)}."
-            )
-            state.note(Finding("unseen_level", message))
+        note_unseen(state, unseen)
 
     def leave_one_out(self) -> DirectLoo | None:
         return None if self._state.nuts else self._state.posterior.direct_loo(self._state.seed)
 
     def coefficients(self, split: Split) -> dict[str, float]:
-        """NaN where the training rows give none."""
-        whole, fold = self._state.training, RefittedFold(self._state, split).regression
-        names, kept, found = ["intercept", *whole.design.names], whole.estimable[0], fold.estimates
-        # Without one of the levels, the coefficients of the others may mean something else.
-        same = np.array_equal(fold.training.estimable[0], kept)
-        sound = same and found.obstacle in (None, PERFECT_FIT)
-        values = whole.all_rows.as_written(found.parameters[: len(names)])
-        return {names[column]: values[column] if sound else np.nan for column in kept}
+        fold = RefittedFold(self._state, split).regression
+        parameters = fold.estimates.parameters if fold.estimates.obstacle in (None, PERFECT_FIT) else None
+        return written_coefficients(self._state.training, fold.training, parameters)
+
+
+def written_coefficients(whole: Training, fold: Training, parameters: Floats | None) -> dict[str, float]:
+    """NaN where the fold gives none. Without one of the levels, those of the others may mean something else."""
+    names, kept = ["intercept", *whole.design.names], whole.estimable[0]
+    if parameters is None or not np.array_equal(fold.estimable[0], kept):
+        return {names[column]: np.nan for column in kept}
+    values = whole.all_rows.as_written(parameters[: len(names)])
+    return {names[column]: values[column] for column in kept}
+
+
+def note_unseen(state: State, levels: Iterable[str]) -> None:
+    if unseen := dict.fromkeys(levels):
+        message = f"Where a fold's training rows lack a level, it gets the average level: {listed(unseen)}."
+        state.note(Finding("unseen_level", message))
 
 
 @dataclass(eq=False)
@@ -105,12 +110,13 @@ class RefittedFold(Predictive):
             parameters = direct.parameters(count, self._rng)
         else:
             parameters = posterior.coordinates.parameters(posterior.sample(count, self._rng).points)
-        rng, scores = self.state.rng(f"crps {self.split.test[0]}"), []
-        for start in range(0, len(self._test), _CRPS_ROWS):
-            rows = self._test.take(slice(start, start + _CRPS_ROWS))
-            drawn = rows.observations.simulate(rng, *rows.at(parameters))
-            scores.append(crps(drawn, rows.observations.values, sampled=True))
-        return np.concatenate(scores)
+        rng = self.state.rng(f"crps {self.split.test[0]}")
+
+        def simulate(rows: slice) -> Floats:
+            data = self._test.take(rows)
+            return data.observations.simulate(rng, *data.at(parameters))
+
+        return crps_of_rows(simulate, self._test.observations.values)
 
     @cached_property
     def _rng(self) -> np.random.Generator:

@@ -71,6 +71,10 @@ class Family(ABC):
     def range_of(self, extra: Parameter, y: Floats) -> tuple[float, float]:
         return extra.range
 
+    def error_variance(self, *rest: Floats) -> Floats:
+        """Of `linearise(y)` around eta, for a family whose location may be any number."""
+        return rest[0] ** 2
+
     @abstractmethod
     def mean(self, eta: Floats, *rest: Floats) -> Floats: ...
 

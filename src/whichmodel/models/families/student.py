@@ -20,6 +20,11 @@ class StudentFamily(Family):
         distance = np.abs(y - eta)
         return float(1.3 * np.median(distance) or distance.mean()), 5.0
 
+    def error_variance(self, *rest: Floats) -> Floats:
+        """With nu of 2 or less it is infinite, and any share of the variance is 0."""
+        sigma, nu = rest
+        return sigma**2 * nu / np.maximum(nu - 2, 1e-300)
+
     def mean(self, eta: Floats, *rest: Floats) -> Floats:
         return eta
 

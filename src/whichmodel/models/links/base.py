@@ -14,6 +14,7 @@ class Link(ABC):
 
     name: ClassVar[str]
     domain: ClassVar[Literal["real", "positive", "probability"]]
+    latent_variance: ClassVar[float] = np.nan  # Of the distribution whose CDF is the inverse of the link.
 
     @abstractmethod
     def forward(self, value: Floats) -> Floats: ...
@@ -55,6 +56,7 @@ class Log(Link):
 class Logit(Link):
     name = "logit"
     domain = "probability"
+    latent_variance = np.pi**2 / 3
 
     def forward(self, value: Floats) -> Floats:
         return logit(value)

@@ -11,6 +11,7 @@ from whichmodel.models.links.base import Link
 class Probit(Link):
     name = "probit"
     domain = "probability"
+    latent_variance = 1.0
 
     def forward(self, value: Floats) -> Floats:
         return ndtri(value)

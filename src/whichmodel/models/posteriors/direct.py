@@ -12,7 +12,7 @@ from whichmodel.models.observations import Observations
 from whichmodel.models.posteriors.base import Inference
 
 # The number of data sets that a check may ask for.
-_SIMULATIONS = 400
+SIMULATIONS = 400
 # A row with more leverage than this is predicted by the prior alone.
 LONE_LEVERAGE = 0.95
 
@@ -29,7 +29,7 @@ class BuiltInLoo(DirectLoo):
 
     @cached_property
     def _simulated(self) -> Floats:
-        return self.parameters(_SIMULATIONS, np.random.default_rng([self._seed, *b"parameters"]))
+        return self.parameters(SIMULATIONS, np.random.default_rng([self._seed, *b"parameters"]))
 
     def replicate(self, draws: Ints, rows: Rows, rng: np.random.Generator) -> Floats:
         data = self._posterior.training.data.take(rows)

@@ -15,15 +15,11 @@ from whichmodel.models.density import Density, Term
 from whichmodel.models.distributions import HALF_LOG_2PI
 from whichmodel.models.predictor import Data
 from whichmodel.numerics.newton import Peaks
-from whichmodel.numerics.quadrature import log_sum
+from whichmodel.numerics.quadrature import far_nodes, log_sum
 
 _BATCH_CELLS = 2**18
 _MOST_AT_ONCE = 64
 _STRAIGHT = 1e-3  # Over a linear predictor with less variance, no link bends.
-# In posterior sds: close together near the mode, and far enough out for an exponential tail.
-_SPACING = 0.3
-_ALONG = np.sinh(_SPACING * np.arange(-11, 12))
-_LOG_WIDTHS = np.log(_SPACING * np.hypot(_ALONG, 1))[:, None]
 
 
 @dataclass(frozen=True)
@@ -95,9 +91,8 @@ def _log_evidence(density: Density, peaks: Peaks, own: Data) -> Floats:
         return np.where(peaks.converged, peaks.log_volumes, np.nan)
     loadings /= np.linalg.norm(loadings, axis=1, keepdims=True) + 1e-300
     directions = np.einsum("fde,fe->fd", peaks.spreads, loadings)
-    points = (peaks.points + _ALONG[:, None, None] * directions).reshape(-1, directions.shape[1])
-    heights = (
-        density(points, np.tile(np.arange(len(own)), len(_ALONG))).reshape(len(_ALONG), -1) - peaks.values
-    )
-    over_normal = np.where(directions.any(1), log_sum(heights + _LOG_WIDTHS) - HALF_LOG_2PI, 0)
+    along, log_widths = far_nodes()
+    points = (peaks.points + along[:, None, None] * directions).reshape(-1, directions.shape[1])
+    heights = density(points, np.tile(np.arange(len(own)), len(along))).reshape(len(along), -1) - peaks.values
+    over_normal = np.where(directions.any(1), log_sum(heights + log_widths[:, None]) - HALF_LOG_2PI, 0)
     return np.where(peaks.converged, peaks.log_volumes + over_normal, np.nan)

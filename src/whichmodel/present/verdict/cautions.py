@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from whichmodel.checks.dependence import Dependence
 from whichmodel.core.findings import Finding
 from whichmodel.core.wording import listed
-from whichmodel.decide.decision import SMALL_GAP, Standing
+from whichmodel.decide.decision import SMALL_GAP, Decision, Standing
 from whichmodel.engine.case import Case
+from whichmodel.formulas.syntax import column_node
 from whichmodel.present.verdict.phrases import capital, gap, in_elpd, named
 
 _FORWARD = "predicting later rows from earlier ones"
@@ -22,7 +23,8 @@ def misfit(case: Case) -> Iterator[str]:
     yield f"{subject} fails the predictive checks: {case.misfit.shape}."
     if cure := case.cure:
         sample = f" on a sample of {cure.rows:,} rows" * (cure.rows < case.rows)
-        gain = f"gains {in_elpd(cure.gain)}{sample}"
+        task = " in LOO" * (cure.by_single_rows and case.folds.predicts != "row")
+        gain = f"gains {in_elpd(cure.gain)}{task}{sample}"
         outcome = f"mends that, and {gain}" if cure.passes else f"{gain}, though it fails them too"
         step = {
             "option": f'pass family="{cure.family}" (--family {cure.family})',
@@ -37,7 +39,7 @@ def misfit(case: Case) -> Iterator[str]:
 
 
 @dataclass(frozen=True)
-class _Words:
+class Words:
     """Of one kind of dependence: what was seen, the two questions, the other test, and how to ask for it."""
 
     seen: str
@@ -47,24 +49,28 @@ class _Words:
     option: str
 
 
-def _words(found: Dependence) -> _Words:
+def group_words(column: str) -> Words:
+    return Words(
+        f"those with the same {column} resemble each other",
+        f"more rows of a known {column}",
+        f"the rows of a new {column}",
+        f"leaving out all the rows of each {column} together",
+        f'pass group="{column}" (--group {shlex.quote(column)})',
+    )
+
+
+def _words(found: Dependence) -> Words:
     column, word = found.column, shlex.quote(found.column or "")
     match found.kind:
         case "group":
-            return _Words(
-                f"those with the same {column} resemble each other",
-                f"more rows of a known {column}",
-                f"the rows of a new {column}",
-                f"leaving out all the rows of each {column} together",
-                f'pass group="{column}" (--group {word})',
-            )
+            return group_words(str(column))
         case "time":
             seen = f"those close in {column} resemble each other"
             option = f'pass time="{column}" (--time {word})'
-            return _Words(seen, "a row between known ones", "the future", _FORWARD, option)
+            return Words(seen, "a row between known ones", "the future", _FORWARD, option)
         case "order":
             within = f" within each {column}" if column else ""
-            return _Words(
+            return Words(
                 f"neighbours in the table resemble each other{within}",
                 "a row between known ones",
                 f"later rows{within}",
@@ -72,7 +78,7 @@ def _words(found: Dependence) -> _Words:
                 f"number the rows{within} in a column, and pass it as time (--time)",
             )
         case "copies":
-            return _Words(
+            return Words(
                 f"many are copies, and only {found.count:,} of the {len(found.units):,} are distinct",
                 "a copy of a known row",
                 "a row that is really new",
@@ -97,35 +103,66 @@ def in_brief(found: Dependence) -> str:
 def dependence(case: Case) -> Iterator[str]:
     if case.dependence is None:
         return
-    words, rerun, leader = _words(case.dependence), case.rerun, case.decision.leader
+    words, rerun = _words(case.dependence), case.rerun
     if case.alone and not case.by_evidence:
         yield in_brief(case.dependence)
+        yield from _offered(case)
         return
     yield f"The rows are not independent: {words.seen}."
     if case.by_evidence:
         yield "Bayes factors assume independence, and so overstate the evidence."
+        if case.dependence.kind == "group":
+            yield f"Give every candidate the term {_group_term(case.dependence)}."
     elif rerun is None or rerun.recommended is None:
         yield f"These scores are for {words.as_ranked}. There is no reliable score for {words.when_apart}."
     elif case.choice_changes:
-        advice = f"To predict {words.when_apart}, use {rerun.recommended}"
-        if leader not in rerun.behind:
-            yield f"That changes the choice. {advice}: there {leader} has no score."
-        elif leader == rerun.best:
-            yield f"That tips a close choice. {advice}: it is simpler, and does about as well there."
-        else:
-            close = not case.basis.is_error and rerun.behind[leader].total > -SMALL_GAP
-            effect = "tips a close choice" if close else "changes the choice"
-            yield f"That {effect}. {advice}: there {leader} is {gap(case, leader, rerun)} behind the best."
+        close = _is_close(case, rerun)
+        yield f"That {'tips a close choice' if close else 'changes the choice'}."
+        yield other_choice(case, rerun, words)
         yield f"For that comparison, {words.option}."
     else:
-        spared = [name for name in case.decision.named(Standing.RULED_OUT) if name in rerun.contenders]
-        but = f", but no longer rules out {named(spared, 'or')}" if spared else ""
-        yield f"{capital(words.test)} gives the same choice{but}."
+        yield f"{capital(words.test)} gives the same choice{but_spares(case, rerun)}."
         yield f"For scores and errors that allow for it, {words.option}."
+    yield from _offered(case)
+
+
+def _group_term(found: Dependence) -> str:
+    return f"(1|{column_node(str(found.column)).text})"
+
+
+def _is_close(case: Case, other: Decision) -> bool:
+    leader = case.decision.leader
+    if leader not in other.behind:
+        return False
+    return leader == other.best or (not case.basis.is_error and other.behind[leader].total > -SMALL_GAP)
+
+
+def other_choice(case: Case, other: Decision, words: Words) -> str:
+    leader, advice = case.decision.leader, f"To predict {words.when_apart}, use {other.recommended}"
+    if leader not in other.behind:
+        return f"{advice}: there {leader} has no score."
+    if leader == other.best:
+        return f"{advice}: it is simpler, and does about as well there."
+    return f"{advice}: there {leader} is {gap(case, leader, other)} behind the best."
+
+
+def but_spares(case: Case, other: Decision) -> str:
+    spared = [name for name in case.decision.named(Standing.RULED_OUT) if name in other.contenders]
+    return f", but no longer rules out {named(spared, 'or')}" if spared else ""
+
+
+def _offered(case: Case) -> Iterator[str]:
+    if (offer := case.offer) is None or case.dependence is None:
+        return
+    known = _words(case.dependence).as_ranked
+    if offer.gain is None or offer.gain.total <= 0:
+        yield f"To model the groups, add {offer.formula} to the candidates."
+    else:
+        yield f"To model the groups, add {offer.formula} to the candidates: for {known} it gains {in_elpd(offer.gain)} on {offer.base}."
 
 
 def dependence_finding(
-    found: Dependence, by_evidence: bool = False, untestable: Sequence[str] = ()
+    found: Dependence, by_evidence: bool = False, untestable: Sequence[str] = (), factors: Sequence[str] = ()
 ) -> Finding:
     words, correlation = _words(found), found.resemblance.correlation
     evidence = {
@@ -138,9 +175,11 @@ def dependence_finding(
     first = f"leave out {named(untestable)}, which cannot be refitted, and " if untestable else ""
     remedy = f"To predict {words.when_apart}, {first}{words.option}."
     if found.kind == "group" and by_evidence:
-        remedy = f"Give every candidate the term (1|{found.column}), in Bambi, or use the goal predict."
+        remedy = f"Give every candidate the term {_group_term(found)}, or use the goal predict."
     elif found.kind == "group":
-        remedy += " If no new one will occur, try it as a predictor."
+        remedy += f" To model the groups, add {_group_term(found)}."
+    elif found.kind != "copies" and factors:
+        remedy += f" A slope for each {factors[0]}, as in (x|{factors[0]}), may account for it."
     return Finding(
         "dependent_rows",
         f"{evidence}, so the errors here are too small, and flexible models look too good.",

@@ -6,7 +6,7 @@ from functools import partial
 from whichmodel.core.wording import counted
 from whichmodel.decide.decision import Standing
 from whichmodel.engine.case import Case
-from whichmodel.present.verdict import cautions, standings
+from whichmodel.present.verdict import cautions, groups, standings
 from whichmodel.present.verdict.evidence import most_probable
 from whichmodel.present.verdict.phrases import bayes_factor, gap, in_elpd, named, the_models, use
 from whichmodel.present.verdict.routes import routes
@@ -14,7 +14,7 @@ from whichmodel.present.verdict.routes import routes
 
 def paragraphs(case: Case, shown: Collection[str]) -> list[str]:
     """`shown` are the keys of the columns that the reader sees. No other is spoken of."""
-    parts = cautions.misfit(case), cautions.dependence(case), _choice(case, shown)
+    parts = cautions.misfit(case), cautions.dependence(case), _choice(case, shown), groups.new_group(case)
     return [paragraph for sentences in parts if (paragraph := " ".join(sentences))]
 
 
@@ -69,18 +69,14 @@ def _scope(case: Case) -> str:
     confirmed = case.rerun is not None and case.rerun.recommended == case.decision.recommended
     if case.dependence and not (confirmed or case.alone):
         return f"to predict {cautions.question_as_ranked(case.dependence)}"
+    if case.for_new_group and case.for_new_group.recommended not in (None, case.decision.recommended):
+        return f"to predict {groups.task(case)}"
     return "if it must be one of these" if case.misfit else ""
 
 
 def _headline(case: Case, model: str, scope: str) -> str:
     best = case.decision.best
-    task = (
-        "that"
-        if scope.startswith("to predict")
-        else "a new row"
-        if case.basis.ranks.single_rows
-        else case.folds.task
-    )
+    task = "that" if scope.startswith("to predict") else groups.task(case)
     if model == best:
         among = "of the models with a reliable score, " * bool(case.doubts)
         among += f"by {case.basis.ranks.title}, " * (case.basis.ranks.scale == "deviance")

@@ -42,5 +42,9 @@ def routes(case: Case, shown: Collection[str]) -> Iterator[str]:
     yield f"The routes differ: {'; '.join(views)}."
     blind = [q.ranks.title for q in BASES.values() if q.ranks.single_rows]
     blind = [title for title in blind if favourites.get(title, decision.best) != decision.best]
-    if blind and case.folds.predicts in ("group", "future"):
+    if blind and case.factors and case.folds.predicts == "row":
+        verb = "integrates" if len(blind) == 1 else "integrate"
+        if case.basis.ranks.scale != "deviance":
+            yield f"But {listed(blind)} {verb} the groups' effects out, which suits new groups."
+    elif blind and not case.factors and case.folds.predicts in ("group", "future"):
         yield f"But {listed(blind)} take{'s' * (len(blind) == 1)} the rows to be independent."

@@ -1,0 +1,58 @@
+"""The evidence of a multilevel model, from the nodes that integrate over its hyperparameters."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from whichmodel.core.sampling import Estimate
+from whichmodel.models.multilevel.conditional import is_exact
+from whichmodel.models.multilevel.posterior import THOROUGH, USUAL, Effort
+from whichmodel.models.multilevel.propagation import over_rows
+from whichmodel.models.multilevel.regression import Multilevel
+from whichmodel.models.multilevel.small_groups import SmallGroups
+from whichmodel.models.prior import Prior
+
+_LARGEST_ERROR = 0.5
+
+
+@dataclass(eq=False)
+class NodeIntegral:
+    """`prior` is that of the fixed coefficients and the extras."""
+
+    model: Multilevel
+    prior: Prior
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        value, error = _integrated(self._own, THOROUGH)
+        return Estimate(value + self._correction(), error, "quadrature", error < _LARGEST_ERROR)
+
+    def by_width(self, widths: Sequence[float]) -> list[float]:
+        """Differences on one rule, in which most of its error cancels."""
+        base = self.estimate.value - _integrated(self._own, USUAL)[0]
+        found = (_integrated(self.model.with_prior(self.prior, width, self._own), USUAL) for width in widths)
+        return [base + value if error < _LARGEST_ERROR else np.nan for value, error in found]
+
+    @cached_property
+    def _own(self) -> Multilevel:
+        return self.model.with_prior(self.prior)
+
+    def _correction(self) -> float:
+        """What the sites miss of the innermost groups, at the mode."""
+        fit = self._own.posterior.mode.fit
+        if is_exact(fit.observations) or not fit.columns.terms:
+            return 0.0
+        with np.errstate(all="ignore"):
+            groups = SmallGroups(fit, fit.observations)
+            by_sites = over_rows(fit, lambda rows: [rows.log_mass], groups.variances(groups.trained)[None])
+            return groups.evidence_correction(by_sites)
+
+
+def _integrated(model: Multilevel, effort: Effort) -> tuple[float, float]:
+    """The error is what random nodes would have, and these have less."""
+    nodes = model.posterior.nodes(effort)
+    return nodes.log_evidence, float(
+        np.linalg.norm(np.exp(nodes.log_weights) - np.exp(nodes.rule.log_weights))
+    )

@@ -1,0 +1,128 @@
+"""Leave out each row: take its site away at each node, and reweight the nodes for its absence."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from whichmodel.core.arrays import Floats, Ints, Rows
+from whichmodel.core.facets import DirectLoo, LooScores
+from whichmodel.core.findings import Finding
+from whichmodel.core.predictive import Predictive
+from whichmodel.core.wording import counted
+from whichmodel.models.multilevel.draws import Draws
+from whichmodel.models.multilevel.group_integrals import log_densities
+from whichmodel.models.multilevel.mending import Scored, mend
+from whichmodel.models.multilevel.posterior import USUAL, Posterior
+from whichmodel.models.multilevel.propagation import Tilted, by_extras, over_rows
+from whichmodel.models.multilevel.regression import Multilevel
+from whichmodel.models.multilevel.wide_rows import WideRows
+from whichmodel.models.posteriors.direct import SIMULATIONS
+from whichmodel.numerics.quadrature import log_sum
+
+
+class MultilevelLoo(DirectLoo):
+    def __init__(self, model: Multilevel, seed: int, note: Callable[[Finding], None]) -> None:
+        self._model, self._posterior, self._seed, self._note = model, model.posterior, seed, note
+        self._observations, self._nodes = model.rows.observations, model.posterior.nodes(USUAL)
+        self._fit, self._log_weights = self._nodes.at.fit, self._nodes.log_weights[:, None]
+        self.size = round(self._posterior.mode.fit.shares_learned.sum()) + len(self._fit.given.extras)
+        self.rounded = self._observations.rounded
+
+    def scores(self) -> LooScores:
+        with np.errstate(all="ignore"):
+            fitted, kept_in, *moments = self._by_node
+            weights, mode, each = (
+                np.exp(self._log_weights[:, 0]),
+                self._posterior.mode.fit,
+                np.arange(fitted.shape[1]),
+            )
+            fitted_total, unseen = -log_sum(self._log_weights - fitted), self._unseen_sway()
+            sway = weights @ (fitted - weights @ fitted) ** 2 + unseen
+            scored = Scored(
+                self._model.rows, fitted_total - unseen, sway, mode.mean, mode.variance, mode.sites, True
+            )
+            mended = mend(self._posterior, USUAL, scored, self._observations, self._without)
+            elpd = scored.scores + mended.corrections
+            if self.rounded:
+                by_node = log_densities(
+                    self._observations.scored, *self._cavities(each), self._fit.given.extras
+                )
+                elpd += log_sum(self._log_weights - fitted + by_node)
+                kept_in = log_densities(
+                    self._observations.scored, self._fit.mean, self._fit.variance, self._fit.given.extras
+                )
+            of_fitted, of_scored, of_product = (weights @ moment for moment in moments)
+        if mended.doubtful.any():
+            self._note(_rough(int(mended.doubtful.sum())))
+        penalty = of_product - of_fitted * of_scored + unseen
+        return LooScores(elpd, log_sum(self._log_weights + kept_in), penalty, mended.refitted)
+
+    def predictive(self, rows: Ints) -> Predictive:
+        """One normal for each row, with the moments of its mixture over the nodes."""
+        log_weights = self._log_weights - self._by_node[0][:, rows]
+        weights, (means, variances) = np.exp(log_weights - log_sum(log_weights)), self._cavities(rows)
+        mean = (weights * means).sum(0)
+        variance = (weights * (variances + (means - mean) ** 2)).sum(0)
+        extras = [(weights * extra).sum(0) for extra in self._fit.given.extras]
+        return WideRows(self._observations.take(rows), mean, variance, extras)
+
+    def replicate(self, draws: Ints, rows: Rows, rng: np.random.Generator) -> Floats:
+        return self._observations.take(rows).replicate(
+            rng, *self.simulated.of_training_rows(draws, rows, rng)
+        )
+
+    @cached_property
+    def simulated(self) -> Draws:
+        return Draws.at_nodes(
+            self._model, self._nodes, SIMULATIONS, np.random.default_rng([self._seed, *b"parameters"])
+        )
+
+    @cached_property
+    def _by_node(self) -> Floats:
+        with np.errstate(all="ignore"):
+            return over_rows(self._fit, _left_out_and_kept_in, fine=True)
+
+    def _cavities(self, rows: Ints) -> tuple[Floats, Floats]:
+        """Nodes × rows of the linear predictor's mean and variance, given the other rows."""
+        sites, mean, variance = (
+            self._fit.sites.take(rows),
+            self._fit.mean[:, rows],
+            self._fit.variance[:, rows],
+        )
+        variance = variance / _unlevered(sites.weight * variance)
+        return mean - variance * sites.slope_at(mean), variance
+
+    def _unseen_sway(self) -> Floats | float:
+        """Where the mode stands for all the nodes, a row's pull on the extras is found to first order."""
+        if len(self._log_weights) > 1:
+            return 0.0
+        slopes, extras = by_extras(self._fit)[:, 0], slice(self._posterior.hyperparameters.first_extra, None)
+        covariance = np.linalg.inv(self._posterior.summit.curvature)[extras, extras]
+        return (slopes * (covariance @ slopes)).sum(0)
+
+    def _without(self, row: int) -> Posterior:
+        posterior, others = self._posterior, np.delete(np.arange(len(self._observations)), row)
+        return Posterior(posterior.rows.take(others), posterior.hyperparameters, posterior.start_for(others))
+
+
+def _left_out_and_kept_in(rows: Tilted) -> list[Floats]:
+    """Each row's log density given the others, and given all. Then the moments behind its WAIC penalty."""
+    unlevered = _unlevered(rows.sites.weight * rows.variance)
+    without_site = (rows.sites.slope_at(rows.mean) ** 2 * rows.variance / unlevered - np.log(unlevered)) / 2
+    fitted, observations = rows.log_likelihood, rows.observations
+    scored = observations.scored.log_likelihood(rows.eta, *rows.extras) if observations.rounded else fitted
+    top = fitted.max(0)
+    kept_in = top + np.log(rows.expected(np.exp(fitted - top)))
+    return [rows.log_mass - without_site, kept_in, *map(rows.expected, (fitted, scored, fitted * scored))]
+
+
+def _unlevered(leverage: Floats) -> Floats:
+    return np.maximum(1 - leverage, 1e-12)
+
+
+def _rough(count: int) -> Finding:
+    message = f"LOO is rough in {counted(count, 'row')}: too many rows sway the fit for each to be refitted."
+    return Finding(
+        "rough_loo", message, "warning", remedy="Try a family with a wider spread, or use basis cv."
+    )

@@ -1,0 +1,172 @@
+"""A multilevel model on one set of training rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from whichmodel.core.arrays import Floats
+from whichmodel.core.errors import FitError
+from whichmodel.core.folds import Split
+from whichmodel.core.wording import listed
+from whichmodel.models.density import Coordinates
+from whichmodel.models.distributions import Uniform
+from whichmodel.models.multilevel.coefficients import Coefficients, as_normals
+from whichmodel.models.multilevel.covariance import one_sd
+from whichmodel.models.multilevel.hyperparameters import Extra, Hyperparameters
+from whichmodel.models.multilevel.layout import Layout
+from whichmodel.models.multilevel.posterior import Posterior, Rows, Start
+from whichmodel.models.observations import Observations
+from whichmodel.models.posteriors.general import GeneralPosterior
+from whichmodel.models.predictor import Data
+from whichmodel.models.prior import Prior
+from whichmodel.models.regression import Regression
+from whichmodel.models.stated import NOTHING_STATED
+from whichmodel.models.training import Training
+from whichmodel.numerics.mixed.columns import Columns
+
+# The size of a large effect on the log or the log odds of a discrete response.
+_LINK_UNIT = 2.0
+# As shares of the plain model's: where sigma's default prior fades out, and the least that can be computed.
+_FADING_SIGMA, _LEAST_SIGMA = 0.01, 1e-5
+# A curve may look straight from one sd and be wiggly from another, so the search starts at the best of these.
+_BEND_STARTS = (0.3, 4.0, 50.0)
+
+
+@dataclass(eq=False)
+class Multilevel:
+    """`plain` is the model with no group terms or bends, on the training rows of any `split`.
+
+    It starts from a `like` model on all the rows. That saves steps, and does not change where it ends.
+    The `prior` of the fixed part is by default the plain model's. Those of the variances are `width` as wide.
+    """
+
+    layout: Layout
+    plain: Regression
+    split: Split | None = None
+    like: "Multilevel | None" = None
+    prior: Prior | None = None
+    width: float = 1.0
+    scored: bool = False  # Whether to fit the probability of y ± ½, where that is what is scored.
+
+    def fold(self, split: Split) -> "Multilevel":
+        plain = Regression(Training(self.plain.training.all_rows, split), self.plain.stated, self.plain)
+        return Multilevel(self.layout, plain, split, self)
+
+    def under_default_priors(self) -> "Multilevel":
+        if not self.plain.stated:
+            return self
+        return Multilevel(self.layout, Regression(self.plain.training, NOTHING_STATED))
+
+    @property
+    def table(self) -> Observations:
+        """Those of all the rows."""
+        return self.plain.training.all_rows.observations
+
+    @cached_property
+    def coefficients(self) -> Coefficients:
+        return as_normals(self.plain, self.prior or self.plain.prior)
+
+    def dense(self, data: Data, bends: Floats) -> tuple[Floats, Floats]:
+        """The dense columns of some rows, and their offset."""
+        fixed = data.location.rebased(self.coefficients.shift, self.coefficients.basis)
+        return np.hstack([fixed.matrix, bends]), fixed.offset
+
+    @cached_property
+    def rows(self) -> Rows:
+        data, trained = self.plain.training.data, self.split.train if self.split else slice(None)
+        dense, offset = self.dense(data, self.layout.bends[trained])
+        observations = data.observations.scored if self.scored else data.observations
+        return Rows(Columns(self.layout.structure, trained, dense), observations, offset)
+
+    @cached_property
+    def test_rows(self) -> Rows:
+        assert self.split is not None
+        data, smoothers = self.plain.training.all_rows.test_rows(self.split), self.layout.design.smoothers
+        bends = [each for smoother in smoothers for each in smoother.bends(*smoother.held_out(self.split))]
+        dense, offset = self.dense(data, np.hstack([np.empty((len(data), 0)), *bends]))
+        return Rows(Columns(self.layout.structure, self.split.test, dense), data.observations, offset)
+
+    @cached_property
+    def hyperparameters(self) -> Hyperparameters:
+        layout, fixed = self.layout, self.coefficients
+        own = [each.widened(self.width) for each in layout.covariances(self.unit, self.plain.stated)]
+        sd_of = np.append(np.where(fixed.sd_of < 0, -1, fixed.sd_of + len(layout.curves)), layout.curve_of)
+        return Hyperparameters(
+            layout.structure, [*own, *map(one_sd, fixed.log_sds)], sd_of, list(self._extras())
+        )
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        trained = self.split.train if self.split else slice(None)
+        start = self.like.posterior.start_for(trained) if self.like else Start(self._first_guesses())
+        found = Posterior(self.rows, self.hyperparameters, start)
+        if self.layout.terms and self.has_collapsed(found.mode.point):
+            raise FitError(
+                f"the response hardly varies within {listed(self.layout.factors, last='or')}, so no error is "
+                "left to estimate. Keep one row for each group, and drop the term."
+            )
+        return found
+
+    def has_collapsed(self, point: Floats) -> bool:
+        """Whether the response's spread has run down to the edge of its range."""
+        hyperparameters, family = self.hyperparameters, self.plain.training.family
+        extras = zip(family.extras, point[hyperparameters.first_extra :], hyperparameters.extras, strict=True)
+        return any(
+            e.collapse is not None and abs(at - (own.low, own.high)[e.collapse]) < 1 for e, at, own in extras
+        )
+
+    @cached_property
+    def unit(self) -> float:
+        """The size of a large effect."""
+        training = self.plain.training
+        if training.family.link.domain == "real":
+            return training.centre_and_unit[1]
+        return (
+            _LINK_UNIT if training.family.discrete else float(training.data.observations.linearised().std())
+        )
+
+    def _extras(self) -> Iterator[Extra]:
+        """With an effect for nearly each row, a flat prior on log sigma would put most of the mass near 0."""
+        training, prior = self.plain.training, self.prior or self.plain.prior
+        for parameter, own, (low, high) in zip(
+            training.family.extras, prior.extras, prior.ranges, strict=True
+        ):
+            if not parameter.spread:
+                yield Extra(own, low, high)
+                continue
+            noise = training.estimable[1][-1, -1] / np.sqrt(training.count) or _LEAST_SIGMA * self.unit
+            floor = np.log(_FADING_SIGMA * noise) if isinstance(own, Uniform) else -np.inf
+            yield Extra(own, max(np.log(_LEAST_SIGMA * noise), low + 1), high - 1, floor)
+
+    def _first_guesses(self) -> Floats:
+        """Each variance by the method of moments, from the plain model's residuals."""
+        training = self.plain.training
+        if training.family.link.domain == "real":
+            coordinates = Coordinates(training, self.plain.prior)
+            point = coordinates.rough_points()[0]
+        else:
+            posterior = self.plain.posterior
+            assert isinstance(posterior, GeneralPosterior)
+            coordinates, point = posterior.coordinates, posterior.mode
+        observations, predictors = training.data.observations, coordinates.data.at(point)
+        slopes, weights = observations.gradient(*predictors)[0], observations.information(*predictors)
+        real = training.family.link.domain == "real"
+        noise = float(weights.mean() ** -0.5) if real else self.unit / 2
+
+        roots = []
+        for term in self.rows.columns.terms:
+            sums = np.array([np.bincount(term.codes, slopes * z) for z in term.loadings.T])
+            sizes = np.array([np.bincount(term.codes, weights * z**2) for z in term.loadings.T])
+            variances = (sums**2 - sizes).sum(1) / (sizes**2).sum(1)
+            roots.append(np.diag(np.sqrt(np.nan_to_num(variances).clip(0.01 * noise**2, 2 * noise**2))))
+        extras, spread = point[coordinates.size :].copy(), [each.spread for each in training.family.extras]
+        extras[spread] += np.log(max(1 - sum((root**2).sum() for root in roots) / noise**2, 0.1)) / 2
+        of_fixed = [np.ones((1, 1)) for _ in self.coefficients.log_sds]
+        bends = ([np.full((1, 1), sd * noise)] * len(self.layout.curves) for sd in _BEND_STARTS)
+        points = [self.hyperparameters.point([*roots, *each, *of_fixed], extras) for each in bends]
+        return np.array(points if self.layout.curves else points[:1])
+
+    def with_prior(self, prior: Prior, width: float = 1.0, like: "Multilevel | None" = None) -> "Multilevel":
+        return replace(self, prior=prior.widened(width), width=width, like=like, scored=True)

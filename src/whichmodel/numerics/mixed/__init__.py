@@ -1,0 +1,1 @@
+"""The algebra of regressions whose many coefficients fall into groups."""

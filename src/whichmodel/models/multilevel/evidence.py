@@ -7,11 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from whichmodel.core.sampling import Estimate
-from whichmodel.models.multilevel.conditional import is_exact
 from whichmodel.models.multilevel.posterior import THOROUGH, USUAL, Effort
-from whichmodel.models.multilevel.propagation import over_rows
 from whichmodel.models.multilevel.regression import Multilevel
-from whichmodel.models.multilevel.small_groups import SmallGroups
+from whichmodel.models.multilevel.small_groups import missed_by_sites
 from whichmodel.models.prior import Prior
 
 _LARGEST_ERROR = 0.5
@@ -26,8 +24,10 @@ class NodeIntegral:
 
     @cached_property
     def estimate(self) -> Estimate:
-        value, error = _integrated(self._own, THOROUGH)
-        return Estimate(value + self._correction(), error, "quadrature", error < _LARGEST_ERROR)
+        posterior, (value, error) = self._own.posterior, _integrated(self._own, THOROUGH)
+        return Estimate(
+            value + float(missed_by_sites(posterior.mode.fit)[0]), error, "quadrature", error < _LARGEST_ERROR
+        )
 
     def by_width(self, widths: Sequence[float]) -> list[float]:
         """Differences on one rule, in which most of its error cancels."""
@@ -38,16 +38,6 @@ class NodeIntegral:
     @cached_property
     def _own(self) -> Multilevel:
         return self.model.with_prior(self.prior)
-
-    def _correction(self) -> float:
-        """What the sites miss of the innermost groups, at the mode."""
-        fit = self._own.posterior.mode.fit
-        if is_exact(fit.observations) or not fit.columns.terms:
-            return 0.0
-        with np.errstate(all="ignore"):
-            groups = SmallGroups(fit, fit.observations)
-            by_sites = over_rows(fit, lambda rows: [rows.log_mass], groups.variances(groups.trained)[None])
-            return groups.evidence_correction(by_sites)
 
 
 def _integrated(model: Multilevel, effort: Effort) -> tuple[float, float]:

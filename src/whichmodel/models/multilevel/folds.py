@@ -13,8 +13,7 @@ from whichmodel.core.arrays import Floats
 from whichmodel.core.predictive import Predictive
 from whichmodel.models.multilevel.conditional import Sites
 from whichmodel.models.multilevel.group_integrals import log_densities
-from whichmodel.models.multilevel.laplace import touching
-from whichmodel.models.multilevel.mending import Scored, mend
+from whichmodel.models.multilevel.mending import Mender
 from whichmodel.models.multilevel.posterior import FOLD, NEW_GROUPS, Effort, Posterior, Rows, Start
 from whichmodel.models.multilevel.regression import Multilevel
 from whichmodel.models.multilevel.wide_rows import WideRows
@@ -33,28 +32,24 @@ class MultilevelFold(Predictive):
 
     def mean(self) -> Floats:
         """At the mode: under a log link, the mean over an uncertain sd may be infinite."""
-        mean, variance = self._at_mode
-        extras = [extra[0] for extra in self.model.posterior.mode.fit.given.extras]
-        return WideRows(self.model.test_rows.observations, mean[0], variance[0], extras).mean()
+        fit, test = self.model.posterior.mode.fit, self.model.test_rows
+        return WideRows(test.observations, *test.given(fit), fit.given.extras).mean()[0]
 
     def log_density(self) -> Floats:
         posterior, test = self.model.posterior, self.model.test_rows
         nodes, observations = posterior.nodes(self._effort), test.observations
         log_weights, extras = nodes.log_weights[:, None], nodes.at.fit.given.extras
         with np.errstate(all="ignore"):
-            by_node = log_densities(observations, *self._at_nodes, extras)
-            scores, weights = log_sum(log_weights + by_node), np.exp(nodes.log_weights)
-            sway = weights @ (by_node - weights @ by_node) ** 2
-            sites = touching(observations, self._at_mode[0], posterior.mode.fit.given.extras)
-            scored = Scored(test, scores, sway, *self._at_mode, sites, left_out=False)
-            corrections = mend(posterior, self._effort, scored, self.model.table, self._with).corrections
+            fitted = log_densities(observations, *test.given(nodes.at.fit), extras)
+            scores = Mender(posterior, self._effort, self.model.table, test, self._with).mend(fitted).scores
             if observations.rounded:
-                scores = log_sum(log_weights + log_densities(observations.scored, *self._at_nodes, extras))
-        return scores + corrections
+                scored = log_densities(observations.scored, *test.given(nodes.at.fit), extras)
+                return scores + log_sum(log_weights + scored) - log_sum(log_weights + fitted)
+        return scores
 
     def crps(self) -> Floats:
         nodes, observations = self.model.posterior.nodes(self._effort), self.model.test_rows.observations
-        (mean, variance), rng = self._at_nodes, self.rng()
+        (mean, variance), rng = self.model.test_rows.given(nodes.at.fit), self.rng()
         own = rng.choice(len(mean), sample_size(len(self.model.table)), p=np.exp(nodes.log_weights))
         extras = [extra[own] for extra in nodes.at.fit.given.extras]
 
@@ -73,16 +68,6 @@ class MultilevelFold(Predictive):
             if known.sum() < _FEW_GROUPS and not known[tested.codes].all():
                 return NEW_GROUPS
         return FOLD
-
-    @cached_property
-    def _at_mode(self) -> tuple[Floats, Floats]:
-        return self.model.test_rows.given(self.model.posterior.mode.fit)
-
-    @cached_property
-    def _at_nodes(self) -> tuple[Floats, Floats]:
-        posterior = self.model.posterior
-        at = posterior.nodes(self._effort).at
-        return self._at_mode if at is posterior.mode else self.model.test_rows.given(at.fit)
 
     def _with(self, row: int) -> Posterior:
         posterior, trained, new = (

@@ -12,7 +12,7 @@ from whichmodel.core.predictive import Predictive
 from whichmodel.core.wording import counted
 from whichmodel.models.multilevel.draws import Draws
 from whichmodel.models.multilevel.group_integrals import log_densities
-from whichmodel.models.multilevel.mending import Scored, mend
+from whichmodel.models.multilevel.mending import Mended, Mender
 from whichmodel.models.multilevel.posterior import USUAL, Posterior
 from whichmodel.models.multilevel.propagation import Tilted, by_extras, over_rows
 from whichmodel.models.multilevel.regression import Multilevel
@@ -30,42 +30,33 @@ class MultilevelLoo(DirectLoo):
         self.rounded = self._observations.rounded
 
     def scores(self) -> LooScores:
-        with np.errstate(all="ignore"):
-            fitted, kept_in, *moments = self._by_node
-            weights, mode, each = (
-                np.exp(self._log_weights[:, 0]),
-                self._posterior.mode.fit,
-                np.arange(fitted.shape[1]),
-            )
-            fitted_total, unseen = -log_sum(self._log_weights - fitted), self._unseen_sway()
-            sway = weights @ (fitted - weights @ fitted) ** 2 + unseen
-            scored = Scored(
-                self._model.rows, fitted_total - unseen, sway, mode.mean, mode.variance, mode.sites, True
-            )
-            mended = mend(self._posterior, USUAL, scored, self._observations, self._without)
-            elpd = scored.scores + mended.corrections
-            if self.rounded:
-                by_node = log_densities(
-                    self._observations.scored, *self._cavities(each), self._fit.given.extras
-                )
-                elpd += log_sum(self._log_weights - fitted + by_node)
-                kept_in = log_densities(
-                    self._observations.scored, self._fit.mean, self._fit.variance, self._fit.given.extras
-                )
-            of_fitted, of_scored, of_product = (weights @ moment for moment in moments)
+        (fitted, kept_in, *moments), mended, fit = self._by_node, self._mended, self._fit
+        elpd, weights = mended.scores, np.exp(self._log_weights[:, 0])
+        if self.rounded:
+            with np.errstate(all="ignore"):
+                scored, extras = self._observations.scored, fit.given.extras
+                left_out = log_densities(scored, *self._cavities(np.arange(len(elpd))), extras)
+                elpd = elpd + log_sum(mended.log_weights + left_out) - log_sum(mended.log_weights + fitted)
+                kept_in = log_densities(scored, fit.mean, fit.variance, extras)
         if mended.doubtful.any():
             self._note(_rough(int(mended.doubtful.sum())))
-        penalty = of_product - of_fitted * of_scored + unseen
+        of_fitted, of_scored, of_product = (weights @ moment for moment in moments)
+        penalty = of_product - of_fitted * of_scored + self._unseen_sway
         return LooScores(elpd, log_sum(self._log_weights + kept_in), penalty, mended.refitted)
 
     def predictive(self, rows: Ints) -> Predictive:
         """One normal for each row, with the moments of its mixture over the nodes."""
-        log_weights = self._log_weights - self._by_node[0][:, rows]
-        weights, (means, variances) = np.exp(log_weights - log_sum(log_weights)), self._cavities(rows)
+        weights, (means, variances) = np.exp(self._mended.log_weights[:, rows]), self._cavities(rows)
         mean = (weights * means).sum(0)
         variance = (weights * (variances + (means - mean) ** 2)).sum(0)
         extras = [(weights * extra).sum(0) for extra in self._fit.given.extras]
         return WideRows(self._observations.take(rows), mean, variance, extras)
+
+    @cached_property
+    def _mended(self) -> Mended:
+        with np.errstate(all="ignore"):
+            mender = Mender(self._posterior, USUAL, self._observations, None, self._without)
+            return mender.mend(self._by_node[0], self._unseen_sway)
 
     def replicate(self, draws: Ints, rows: Rows, rng: np.random.Generator) -> Floats:
         return self._observations.take(rows).replicate(
@@ -93,6 +84,7 @@ class MultilevelLoo(DirectLoo):
         variance = variance / _unlevered(sites.weight * variance)
         return mean - variance * sites.slope_at(mean), variance
 
+    @cached_property
     def _unseen_sway(self) -> Floats | float:
         """Where the mode stands for all the nodes, a row's pull on the extras is found to first order."""
         if len(self._log_weights) > 1:

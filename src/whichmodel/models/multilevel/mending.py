@@ -1,4 +1,4 @@
-"""The way up from a score by the sites and nodes: its small group integrated exactly, or else a refit."""
+"""From scores at each node to final ones. Small groups are integrated, and a row that sways the rest refitted."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,82 +7,86 @@ import numpy as np
 
 from whichmodel.core.arrays import Bools, Floats
 from whichmodel.core.progress import track
-from whichmodel.models.multilevel.conditional import Sites, is_exact
+from whichmodel.models.multilevel.conditional import Conditional, Sites, is_exact
+from whichmodel.models.multilevel.laplace import touching
+from whichmodel.models.multilevel.nodes import bending
 from whichmodel.models.multilevel.posterior import Effort, Posterior, Rows
-from whichmodel.models.multilevel.small_groups import Members, SmallGroups, risks
+from whichmodel.models.multilevel.small_groups import Members, SmallGroups, looseness_of_groups, risks
 from whichmodel.models.observations import Observations
+from whichmodel.numerics.quadrature import log_sum
 
 # A row is refitted past the first risk, and its score is in doubt if it is left with the second.
 _GRAVE, _DOUBTFUL = 0.3, 2.0
 # In multiples of the effort's work: for refits, and for likelihoods evaluated in small groups.
 _REFITS, _GROUPS = 20, 0.1
 _GROUPS_PER_ROW = 100
+_TWO_PEAKS = 0.7  # The looseness from which heavy tails may give a group that.
 _REFIT_OVERHEAD, _STEPS_TO_MODE = 5e6, 4
 
 
 @dataclass(frozen=True, eq=False)
 class Mended:
-    """What to add to each score. Rows that are `doubtful` needed a refit that there was no time for."""
+    """Rows that are `doubtful` needed a refit that there was no time for."""
 
-    corrections: Floats
+    scores: Floats
+    log_weights: Floats  # Of the nodes, without the row that is scored.
     refitted: Bools
     doubtful: Bools
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
-    """Some rows with their `scores` so far, and the `sway`: the variance of each over the hyperparameters.
+class Mender:
+    """It scores the `new` rows, or else each training row given the others. `table` has all the rows.
 
-    The other arrays are at the mode. They are the posterior's own training rows if they are `left_out`.
+    `refit` gives the posterior with a new row, or without a training row.
     """
 
-    rows: Rows
-    scores: Floats
-    sway: Floats
-    mean: Floats
-    variance: Floats
-    sites: Sites
-    left_out: bool
+    posterior: Posterior
+    effort: Effort
+    table: Observations
+    new: Rows | None
+    refit: Callable[[int], Posterior]
 
+    def mend(self, by_node: Floats, unseen_sway: Floats | float = 0.0) -> Mended:
+        """A row's sway is the variance of its score over the hyperparameters. Nodes may not show all of it."""
+        nodes, sign = self.posterior.nodes(self.effort), 1 if self.new else -1
+        # Where a group's effects may have two peaks, the sites miss something else at each node.
+        mode = self.posterior.mode.fit
+        one_peak = self.table.family.log_concave or looseness_of_groups(mode) < _TWO_PEAKS
+        corrections, risk = self._in_small_groups(mode if one_peak else nodes.at.fit)
+        by_node, weights = by_node + corrections, np.exp(nodes.log_weights)
+        scores = sign * log_sum(nodes.log_weights[:, None] + sign * by_node) - unseen_sway
+        log_weights = nodes.log_weights[:, None] + (0 if self.new else scores - by_node + unseen_sway)
+        sway = weights @ (by_node - weights @ by_node) ** 2 + unseen_sway
 
-def mend(
-    posterior: Posterior,
-    effort: Effort,
-    scored: Scored,
-    table: Observations,
-    refit: Callable[[int], Posterior],
-) -> Mended:
-    """`refit` gives the posterior without a training row, or with a new one."""
-    nodes, (corrections, risk) = posterior.nodes(effort), _in_small_groups(posterior, effort, scored, table)
-    risk = np.fmax(risk, _GRAVE * scored.sway / nodes.rule.reach)
-    cost = _REFIT_OVERHEAD + (len(nodes.log_ratios) + _STEPS_TO_MODE) * posterior.rows.work
-    worst = np.argsort(-risk, kind="stable")[
-        : max(int(_REFITS * effort.work / cost), int(risk.max() > _DOUBTFUL))
-    ]
-    refitted = np.zeros(len(risk), bool)
-    for row in track(worst[risk[worst] > _GRAVE], "refit"):
-        gain = refit(row).nodes(effort).log_evidence - nodes.log_evidence
-        corrections[row], refitted[row] = (-gain if scored.left_out else gain) - scored.scores[row], True
-    return Mended(corrections, refitted, (risk > _DOUBTFUL) & ~refitted)
+        risk = np.fmax(np.median(risk, axis=0), _GRAVE * sway / nodes.rule.reach)
+        cost = _REFIT_OVERHEAD + (len(weights) + _STEPS_TO_MODE) * self.posterior.rows.work
+        affordable = max(int(_REFITS * self.effort.work / cost), int(risk.max() > _DOUBTFUL))
+        worst, refitted = np.argsort(-risk, kind="stable")[:affordable], np.zeros(len(risk), bool)
+        for row in track(worst[risk[worst] > _GRAVE], "refit"):
+            scores[row] = sign * (self.refit(row).nodes(self.effort).log_evidence - nodes.log_evidence)
+            refitted[row] = True
+        return Mended(scores, log_weights, refitted, (risk > _DOUBTFUL) & ~refitted)
 
-
-def _in_small_groups(
-    posterior: Posterior, effort: Effort, scored: Scored, table: Observations
-) -> tuple[Floats, Floats]:
-    """The corrections, and the risk that is left in the other coefficients."""
-    fit, sign, none = posterior.mode.fit, -1 if scored.left_out else 1, np.zeros(len(scored.scores))
-    if is_exact(fit.observations):
-        return none, none.copy()
-    if not fit.columns.terms:
-        return none, risks(fit, scored.sites, scored.mean, scored.variance, sign)
-    groups = SmallGroups(fit, table)
-    rows = groups.trained if scored.left_out else Members.of(fit, scored.rows.columns, scored.mean[0])
-    own = groups.variances(rows)
-    budget = max(_GROUPS * effort.work, _GROUPS_PER_ROW * len(own))
-    corrections = groups.corrections(
-        rows, risks(fit, scored.sites, scored.mean, own, sign), scored.left_out, budget
-    )
-    # The rest feel the row through its group's effects, which take up some of its pull.
-    softened = 1 if scored.left_out else 1 + scored.sites.weight * own
-    sites = Sites(scored.sites.weight / softened, scored.sites.slope_at(scored.mean) / softened, scored.mean)
-    return corrections, risks(fit, sites, scored.mean, np.maximum(scored.variance - own, 0), sign)
+    def _in_small_groups(self, fit: Conditional) -> tuple[Floats, Floats]:
+        """Fits × rows of the corrections, and of the risk that is left in the other coefficients."""
+        new, sign = self.new, 1 if self.new else -1
+        if is_exact(fit.observations):
+            return np.zeros((1, 1)), np.zeros((1, 1))
+        mean, variance = new.given(fit) if new else (fit.mean, fit.variance)
+        sites = touching(new.observations, mean, fit.given.extras) if new else fit.sites
+        if not fit.columns.terms:
+            return np.zeros((1, 1)), risks(fit, sites, mean, variance, sign)
+        groups = SmallGroups(fit, self.table, fit.columns.positions)
+        rows = Members.of(fit, new.columns, new.columns.positions, mean) if new else groups.trained
+        own, budget = groups.variances(rows), max(_GROUPS * self.effort.work, _GROUPS_PER_ROW * mean.size)
+        risk = risks(fit, sites, mean, own, sign)
+        if (
+            not fit.observations.family.log_concave
+        ):  # Then a row with no pull may yet be all but a second peak.
+            risk += (own * bending(fit.observations, fit.given.extras)) ** 2
+        # The rest feel a new row through its group's effects, which take up some of its pull.
+        softened = 1 + sites.weight * own if new else 1
+        felt = Sites(sites.weight / softened, sites.slope_at(mean) / softened, mean)
+        corrections = groups.corrections(rows, risk, not new, budget)
+        return corrections, risks(fit, felt, mean, np.maximum(variance - own, 0), sign)

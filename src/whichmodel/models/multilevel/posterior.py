@@ -1,6 +1,7 @@
 """The posterior of the hyperparameters: its mode, and nodes that integrate over it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,7 @@ from whichmodel.core.errors import FitError
 from whichmodel.models.multilevel.conditional import Conditional, Sites, is_exact
 from whichmodel.models.multilevel.hyperparameters import Hyperparameters
 from whichmodel.models.multilevel.propagation import condition
+from whichmodel.models.multilevel.small_groups import looseness_of_groups, missed_by_sites
 from whichmodel.models.observations import Observations
 from whichmodel.numerics.cubature import PROBES, Profiles, Rule, rule_within
 from whichmodel.numerics.mixed.columns import Columns
@@ -20,6 +22,7 @@ from whichmodel.numerics.quasi_newton import Limits, Summit, ascend
 # Squared distances in sds: of the last step to the mode, and of propagation's there and at a node.
 _AT_MODE, _SITES_AT_MODE, _SITES_AT_NODES = 0.01, 1e-3, 0.02
 _LONGEST_STEP, _STEP = 1.5, 0.1
+_LOOSE = 0.3  # Under this looseness, what the sites miss of the groups does not move the mode.
 _BATCH_WORK = 3e8
 # A fold may keep the whole table's profiles, if its nodes' weights are this even.
 _EVEN_ENOUGH = 0.8
@@ -35,7 +38,7 @@ class Effort:
 
 
 FOLD, USUAL = Effort(5e6, 27, 3e7), Effort(3e7, 125, 4e8)
-NEW_GROUPS, THOROUGH = Effort(1e7, 81, np.inf), Effort(3e8, 729, np.inf)
+NEW_GROUPS, THOROUGH = Effort(1e7, 256, np.inf), Effort(3e8, 729, np.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,7 @@ class Rows:
     columns: Columns
     observations: Observations
     offset: Floats
+    _given: dict[Conditional, tuple[Floats, Floats]] = field(default_factory=dict)
 
     def take(self, rows: Ints) -> "Rows":
         columns = Columns(self.columns.structure, self.columns.positions[rows], self.columns.dense[rows])
@@ -52,7 +56,9 @@ class Rows:
 
     def given(self, fit: Conditional) -> tuple[Floats, Floats]:
         """Fits × rows of the linear predictor's mean and variance."""
-        return self.offset + self.columns.at(fit.coefficients), fit.variances_of(self.columns)
+        if fit not in self._given:
+            self._given[fit] = self.offset + self.columns.at(fit.coefficients), fit.variances_of(self.columns)
+        return self._given[fit]
 
     @cached_property
     def work(self) -> float:
@@ -69,21 +75,22 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Some points, with the coefficients given each."""
+    """Some points, with the coefficients given each. `tilt` is the slope of what the sites miss there."""
 
     hyperparameters: Hyperparameters
     points: Floats
     fit: Conditional
+    tilt: Floats
 
     @cached_property
     def values(self) -> Floats:
-        values = self.fit.log_evidence + self.hyperparameters.log_prior(self.points)
+        values = self.fit.log_evidence + self.hyperparameters.log_prior(self.points) + self.points @ self.tilt
         return np.where(np.isfinite(values), values, -np.inf)
 
     @cached_property
     def gradients(self) -> Floats:
         with np.errstate(all="ignore"):
-            return self.hyperparameters.gradient(self.points, self.fit.slopes())
+            return self.hyperparameters.gradient(self.points, self.fit.slopes()) + self.tilt
 
     @property
     def point(self) -> Floats:
@@ -134,6 +141,7 @@ class Posterior:
     def __init__(self, rows: Rows, hyperparameters: Hyperparameters, start: Start) -> None:
         self.rows, self.hyperparameters, self._start = rows, hyperparameters, start
         self._nodes: dict[int, Nodes] = {}
+        self.summit = self._climb(start)
 
     def start_for(self, rows: Ints | slice) -> Start:
         """Of a posterior on these of its rows."""
@@ -143,20 +151,33 @@ class Posterior:
     def mode(self) -> Evaluation:
         return self.summit.top
 
-    @cached_property
-    def summit(self) -> Summit[Evaluation]:
-        start, (low, high) = self._start, self.hyperparameters.bounds
-        tried = (self._at(point[None].clip(low, high), start.sites, _SITES_AT_MODE) for point in start.points)
+    @property
+    def _tilt_at_mode(self) -> float:
+        """Counted from the first posterior's mode, so that a refit's evidence is comparable."""
+        return float((self._start.like or self).mode.point @ self.mode.tilt)
+
+    def _climb(self, start: Start) -> Summit[Evaluation]:
+        (low, high), like = self.hyperparameters.bounds, start.like
+        limits = Limits(low, high, np.full(len(low), _LONGEST_STEP))
+        tilt = like.mode.tilt * len(self.rows.offset) / len(like.rows.offset) if like else np.zeros(len(low))
+        tried = (self._at(p[None].clip(low, high), start.sites, tilt, _SITES_AT_MODE) for p in start.points)
         here = max(tried, key=lambda each: each.value)
         if not (np.isfinite(here.value) and np.isfinite(here.gradient).all()):
             raise FitError("its likelihood overflows. Rescale the response, or try another family.")
-        return ascend(
-            lambda point, near: self._at(point[None], near.fit.sites, _SITES_AT_MODE),
-            here,
-            start.like.summit.curvature if start.like else self._curvature(here),
-            Limits(low, high, np.full(len(low), _LONGEST_STEP)),
-            _AT_MODE,
+
+        def evaluate(point: Floats, near: Evaluation) -> Evaluation:
+            return self._at(point[None], near.fit.sites, near.tilt, _SITES_AT_MODE)
+
+        summit = ascend(
+            evaluate, here, like.summit.curvature if like else self._curvature(here), limits, _AT_MODE
         )
+        if like or looseness_of_groups(summit.top.fit) < _LOOSE:
+            return summit
+        steps, around = self._around(here := summit.top)
+        tilt = (
+            np.concatenate([missed_by_sites(each.fit) for each in around]) - missed_by_sites(here.fit)
+        ) / steps
+        return ascend(evaluate, replace(here, tilt=tilt), summit.curvature, limits, _AT_MODE)
 
     @cached_property
     def curvature(self) -> Floats:
@@ -184,7 +205,9 @@ class Posterior:
     def _on_rule(self, rule: Rule) -> Nodes:
         if len(rule.nodes) == 1:
             normal = Profiles.normal(self.mode.point, self.summit.curvature)
-            return Nodes(rule, normal, self.mode, self.mode.values - normal.points(rule.nodes)[1])
+            return Nodes(
+                rule, normal, self.mode, self.mode.values - self._tilt_at_mode - normal.points(rule.nodes)[1]
+            )
         if self._start.like:
             borrowed = self._weighed(rule, replace(self._start.like.profiles, centre=self.mode.point))
             if borrowed.evenness > min(_EVEN_ENOUGH, 0.8 * self._start.like.nodes(USUAL).evenness):
@@ -194,23 +217,29 @@ class Posterior:
     def _weighed(self, rule: Rule, profiles: Profiles) -> Nodes:
         points, log_proposal = profiles.points(rule.nodes)
         at, values = self._inside(points)
-        return Nodes(rule, profiles, at, values - log_proposal)
+        return Nodes(rule, profiles, at, values - self._tilt_at_mode - log_proposal)
 
     def _inside(self, points: Floats) -> tuple[Evaluation, Floats]:
         """A point out of bounds, or one that overflows, has no weight, and the mode's fit stands in."""
         sound, sites = self.hyperparameters.is_inside(points), self.mode.fit.sites
-        at = self._at(np.where(sound[:, None], points, self.mode.points), sites, _SITES_AT_NODES)
+        at = self._at(
+            np.where(sound[:, None], points, self.mode.points), sites, self.mode.tilt, _SITES_AT_NODES
+        )
         if not (finite := np.isfinite(at.values + at.fit.mean.sum(1))).all():
             sound &= finite
-            at = self._at(np.where(sound[:, None], points, self.mode.points), sites, _SITES_AT_NODES)
+            at = self._at(
+                np.where(sound[:, None], points, self.mode.points), sites, self.mode.tilt, _SITES_AT_NODES
+            )
         return at, np.where(sound, at.values, -np.inf)
 
-    def _curvature(self, here: Evaluation) -> Floats:
+    def _around(self, here: Evaluation) -> tuple[Floats, Iterator[Evaluation]]:
+        """A small step along each coordinate, and the fits there."""
         steps = np.where(here.point + _STEP > self.hyperparameters.bounds[1], -_STEP, _STEP)
-        moved = (
-            self._at(some, here.fit.sites, _SITES_AT_MODE)
-            for some in self._batches(here.point + np.diag(steps))
-        )
+        batches = self._batches(here.point + np.diag(steps))
+        return steps, (self._at(some, here.fit.sites, here.tilt, _SITES_AT_MODE) for some in batches)
+
+    def _curvature(self, here: Evaluation) -> Floats:
+        steps, moved = self._around(here)
         falls = np.nan_to_num(np.vstack([here.gradient - each.gradients for each in moved]) / steps[:, None])
         # No prior here leaves an sd of over 3 on the log scale.
         (spread,) = inverse_roots((falls + falls.T)[None] / 2)
@@ -219,12 +248,9 @@ class Posterior:
     def _batches(self, points: Floats) -> list[Floats]:
         return np.array_split(points, min(len(points), 1 + int(len(points) * self.rows.work / _BATCH_WORK)))
 
-    def _at(self, points: Floats, sites: Sites | None, tolerance: float) -> Evaluation:
+    def _at(self, points: Floats, sites: Sites | None, tilt: Floats, tolerance: float) -> Evaluation:
         rows = self.rows
         with np.errstate(all="ignore"):
             given = self.hyperparameters.given(points, rows.offset)
-            return Evaluation(
-                self.hyperparameters,
-                points,
-                condition(rows.columns, rows.observations, given, sites, tolerance),
-            )
+            fit = condition(rows.columns, rows.observations, given, sites, tolerance)
+        return Evaluation(self.hyperparameters, points, fit, tilt)

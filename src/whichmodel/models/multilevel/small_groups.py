@@ -1,7 +1,7 @@
-"""Mend the score of a row that moves its own group's effects far, where sites no longer stand for the others.
+"""The innermost groups by quadrature, where sites stand poorly for their rows' likelihoods.
 
-With every other coefficient at its mean, the row is scored twice given the rest of its innermost group: by
-quadrature over that group's effects, and by the sites. The difference is what the sites miss.
+With every other coefficient at its mean, a row or a group is scored twice: exactly, and by the sites. The
+difference is what the sites miss.
 """
 
 from dataclasses import dataclass
@@ -10,91 +10,119 @@ from functools import cached_property
 import numpy as np
 
 from whichmodel.core.arrays import Floats, Ints
-from whichmodel.models.multilevel.conditional import Conditional, Sites
+from whichmodel.models.multilevel.conditional import Conditional, Sites, is_exact
 from whichmodel.models.multilevel.group_integrals import GroupIntegrals, log_densities
 from whichmodel.models.multilevel.nodes import MOST_DIMENSIONS, bending, nodes_for
+from whichmodel.models.multilevel.propagation import over_rows
 from whichmodel.models.observations import Observations
 from whichmodel.numerics.mixed.columns import Columns
 
-_RISKY = 0.01
+_RISKY = 0.003
 _PAIRS_AT_ONCE = 2**15
 
 
 @dataclass(frozen=True, eq=False)
 class Members:
-    """Rows, by their `positions` in the table, as functions of their innermost group's standardised effects."""
+    """Rows as functions of their innermost group's standardised effects, fit after fit along the last axis.
+
+    `positions` are among the observations, and each fit has `groups` of its own.
+    """
 
     positions: Ints
     groups: Ints
     base: Floats
     loadings: Floats
+    extras: Floats
 
     @classmethod
-    def of(cls, fit: Conditional, columns: Columns, mean: Floats) -> "Members":
-        structure, first = columns.structure, columns.terms[0]
-        own = [index for index in range(structure.nested) if columns.terms[index].count == first.count]
-        loadings = np.vstack([(columns.terms[i].loadings @ fit.given.roots.terms[i][0]).T for i in own])
-        effects = [
-            fit.effects[0, structure.spans[i]].reshape(-1, first.count)[:, columns.terms[i].codes]
-            for i in own
-        ]
-        return cls(columns.positions, first.codes, mean - (loadings * np.vstack(effects)).sum(0), loadings)
+    def of(cls, fit: Conditional, columns: Columns, positions: Ints, mean: Floats) -> "Members":
+        structure, count, fits = columns.structure, columns.terms[0].count, len(mean)
+        own = [(i, term) for i, term in enumerate(columns.terms[: structure.nested]) if term.count == count]
+        loadings = np.hstack([fit.given.roots.terms[i].mT @ term.loadings.T for i, term in own])
+        effects = [fit.effects[:, structure.spans[i]].reshape(fits, -1, count)[..., t.codes] for i, t in own]
+        return cls(
+            np.tile(positions, fits),
+            (columns.terms[0].codes + count * np.arange(fits)[:, None]).ravel(),
+            (mean - (loadings * np.hstack(effects)).sum(1)).ravel(),
+            loadings.swapaxes(0, 1).reshape(-1, mean.size),
+            np.reshape(fit.given.extras, (-1, fits)).repeat(len(columns), axis=1),
+        )
 
     def take(self, rows: Ints) -> "Members":
-        return Members(self.positions[rows], self.groups[rows], self.base[rows], self.loadings[:, rows])
+        return Members(*(values[..., rows] for values in vars(self).values()))
+
+    def followed_by(self, more: "Members") -> "Members":
+        pairs = zip(vars(self).values(), vars(more).values(), strict=True)
+        return Members(*(np.concatenate(pair, axis=-1) for pair in pairs))
 
 
 def risks(fit: Conditional, sites: Sites, mean: Floats, variance: Floats, sign: int) -> Floats:
-    """About how far off a score may be, when its row is put in (1) or taken out (−1) of a normal with this variance.
+    """About how far off a score may be, when its row is put into (1) or taken out of (−1) a normal.
 
     It is the cubic term that the sites lack, over the distance that the row moves its linear predictor.
     """
     leverage = sites.weight * variance
     kept = np.maximum(1 + sign * leverage, 1e-12)
     pull, bend = np.abs(sites.slope_at(mean)) / kept, bending(fit.observations, fit.given.extras)
-    return (np.sqrt(bend) * pull * variance * (pull**2 * variance / 6 + leverage / kept / 2))[0]
+    return np.sqrt(bend) * pull * variance * (pull**2 * variance / 6 + leverage / kept / 2)
+
+
+def missed_by_sites(fit: Conditional) -> Floats:
+    """What each fit's log evidence lacks."""
+    if is_exact(fit.observations) or not fit.columns.terms:
+        return np.zeros(len(fit.mean))
+    with np.errstate(all="ignore"):
+        return np.nan_to_num(
+            SmallGroups(fit, fit.observations, np.arange(len(fit.columns))).missed(), posinf=0, neginf=0
+        )
+
+
+def looseness_of_groups(fit: Conditional) -> float:
+    """The mean over the rows, and 0 where the sites are exact."""
+    if is_exact(fit.observations) or not fit.columns.terms:
+        return 0.0
+    return float((fit.variance * bending(fit.observations, fit.given.extras)).mean())
 
 
 @dataclass(eq=False)
 class SmallGroups:
-    """`fit` is at one point, and `observations` are those of the whole table."""
+    """The fit's training rows are at these `positions` of the `observations`."""
 
     fit: Conditional
     observations: Observations
+    positions: Ints
 
     @cached_property
     def trained(self) -> Members:
-        return Members.of(self.fit, self.fit.columns, self.fit.mean[0])
+        return Members.of(self.fit, self.fit.columns, self.positions, self.fit.mean)
 
     def variances(self, rows: Members) -> Floats:
-        """That which their innermost group's effects give each of these rows."""
-        return (np.einsum("ir,ijr->jr", rows.loadings, self._roots[..., rows.groups]) ** 2).sum(0)
+        """Fits × rows of the variance that their innermost group's effects give them."""
+        return _variances(rows, self._given_sites[1][..., rows.groups]).reshape(len(self.fit.mean), -1)
 
     def corrections(self, rows: Members, risk: Floats, left_out: bool, budget: float) -> Floats:
         """To each row's score. `left_out` rows are the training rows. `budget` is in likelihoods evaluated."""
-        corrections, others = np.zeros(len(risk)), self._sizes[rows.groups] - left_out
+        corrections, others = np.zeros(risk.size), self._sizes[rows.groups] - left_out
         if len(rows.loadings) > MOST_DIMENSIONS:
-            return corrections
-        risky = np.flatnonzero((risk > _RISKY) & (others > 0))
-        risky = risky[np.argsort(-risk[risky] / others[risky], kind="stable")]
-        pairs = others[risky].cumsum()
-        risky = risky[
-            : np.searchsorted(pairs, budget / (2 * len(nodes_for(np.ones(1), len(rows.loadings))[0])))
-        ]
+            return corrections.reshape(risk.shape)
+        risky = np.flatnonzero((risk.ravel() > _RISKY) & (others > 0))
+        risky = risky[np.argsort(-risk.ravel()[risky] / others[risky], kind="stable")]
+        pairs, nodes = others[risky].cumsum(), len(nodes_for(np.ones(1), len(rows.loadings))[0])
+        risky = risky[: np.searchsorted(pairs, budget / (2 * nodes))]
         for some in np.split(risky, 1 + np.flatnonzero(np.diff(pairs[: len(risky)] // _PAIRS_AT_ONCE))):
             if len(some):
                 corrections[some] = self._corrections(
                     rows.take(some), some if left_out else -np.ones_like(some)
                 )
-        return np.nan_to_num(corrections, posinf=0, neginf=0)
+        return np.nan_to_num(corrections, posinf=0, neginf=0).reshape(risk.shape)
 
-    def evidence_correction(self, by_sites: Floats) -> float:
-        """`by_sites` is each row's log mean likelihood over its site, with only its group's effects uncertain."""
-        trained, effects = self.trained, self._whole.given(self._sites)[0]
-        if len(trained.loadings) > MOST_DIMENSIONS:
-            return 0.0
-        log_size = np.log(np.einsum("iis->is", self._roots)).sum()
-        return float(self._whole.log_values.sum() - by_sites.sum() + (effects**2).sum() / 2 - log_size)
+    def missed(self) -> Floats:
+        fits, (effects, roots) = len(self.fit.mean), self._given_sites
+        if len(effects) > MOST_DIMENSIONS:
+            return np.zeros(fits)
+        (log_masses,) = over_rows(self.fit, lambda rows: [rows.log_mass], self.variances(self.trained))
+        penalties = (effects**2 / 2 - np.log(np.einsum("iis->is", roots))).sum(0)
+        return (self._whole.log_values + penalties).reshape(fits, -1).sum(1) - log_masses.sum(1)
 
     def _corrections(self, rows: Members, skipped: Ints) -> Floats:
         sizes, each = self._sizes[rows.groups], np.arange(len(skipped))
@@ -102,33 +130,18 @@ class SmallGroups:
         within = np.arange(len(sets)) - (sizes.cumsum() - sizes)[sets]
         mates = self._by_group[(self._sizes.cumsum() - self._sizes)[rows.groups][sets] + within]
         sets, mates = (values[mates != skipped[sets]] for values in (sets, mates))
-        others = self.trained.take(mates)
-        both = Members(
-            *(
-                np.concatenate(pair, -1)
-                for pair in zip(vars(others).values(), vars(rows).values(), strict=True)
-            )
-        )
-        without, whole = (
-            self._integrals(others, sets, len(each)),
-            self._integrals(both, np.append(sets, each), len(each)),
-        )
+        without = self._integrals(others := self.trained.take(mates), sets, len(each))
+        whole = self._integrals(others.followed_by(rows), np.append(sets, each), len(each))
 
         effects, roots = without.given(Sites(*(values[mates] for values in self._sites)))
-        mean = rows.base + (rows.loadings * effects).sum(0)
-        variance = (np.einsum("ir,ijr->jr", rows.loadings, roots) ** 2).sum(0)
+        mean, variance = rows.base + (rows.loadings * effects).sum(0), _variances(rows, roots)
         own = self.observations.take(rows.positions)
-        return (
-            whole.log_values
-            - without.log_values
-            - log_densities(own, mean[None], variance[None], self.fit.given.extras)[0]
-        )
+        (by_sites,) = log_densities(own, mean[None], variance[None], list(rows.extras))
+        return whole.log_values - without.log_values - by_sites
 
     def _integrals(self, rows: Members, sets: Ints, count: int) -> GroupIntegrals:
-        extras = [extra[0] for extra in self.fit.given.extras]
-        return GroupIntegrals(
-            self.observations.take(rows.positions), extras, rows.base, rows.loadings, sets, count
-        )
+        own = self.observations.take(rows.positions)
+        return GroupIntegrals(own, list(rows.extras), rows.base, rows.loadings, sets, count)
 
     @cached_property
     def _whole(self) -> GroupIntegrals:
@@ -136,16 +149,22 @@ class SmallGroups:
 
     @cached_property
     def _sites(self) -> Sites:
-        return Sites(*(values[0] for values in self.fit.sites))
+        return Sites(*(values.ravel() for values in self.fit.sites))
 
     @cached_property
-    def _roots(self) -> Floats:
-        return self._whole.given(self._sites)[1]
+    def _given_sites(self) -> tuple[Floats, Floats]:
+        return self._whole.given(self._sites)
 
     @cached_property
     def _sizes(self) -> Ints:
-        return np.bincount(self.trained.groups, minlength=self.fit.columns.terms[0].count)
+        return np.bincount(
+            self.trained.groups, minlength=len(self.fit.mean) * self.fit.columns.terms[0].count
+        )
 
     @cached_property
     def _by_group(self) -> Ints:
         return np.argsort(self.trained.groups, kind="stable")
+
+
+def _variances(rows: Members, roots: Floats) -> Floats:
+    return (np.einsum("ir,ijr->jr", rows.loadings, roots) ** 2).sum(0)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.linalg import block_diag
 
+from whichmodel.numerics.mixed import pattern
 from whichmodel.numerics.mixed.columns import Columns
 from whichmodel.numerics.mixed.factorisation import Factorisation
 from whichmodel.numerics.mixed.roots import Roots
@@ -31,7 +32,10 @@ CASES = {
 
 
 @pytest.fixture(params=CASES)
-def case(request):
+def case(request, monkeypatch):
+    if "sparsely" in request.param:
+        monkeypatch.setattr(pattern, "_WORTH_LOADING", 0)
+        monkeypatch.setattr(pattern, "_DENSE_SPEED", 1)
     rng, (wanted, dense) = np.random.default_rng(0), CASES[request.param]
     terms = [Grouped(GROUPS[g], GROUPS[g].max() + 1, rng.normal(size=(ROWS, q))) for g, q in wanted]
     order, nested = elimination_order(terms)

@@ -58,6 +58,9 @@ def find_cure(bound: Bound, name: str, families: list[str]) -> Cure | None:
     try:
         rows, holdout = _some_rows(table, Holdout() if basis == LOO else bound.problem.holdout, groups, seed)
         trial = bind(Problem(candidates, rows, holdout, seed))
+        for each in trial.fits.values():
+            assert isinstance(each, RegressionFit)
+            each.hurry()
         scores = run(trial, [basis]).pointwise(basis)
     except InputError:
         return None

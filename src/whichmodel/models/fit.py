@@ -85,6 +85,9 @@ class RegressionFit(Fit):
     def _on(self, target: Target, state: State) -> "RegressionFit":
         return RegressionFit(self.candidate, self.formula, self.table, target, state)
 
+    def hurry(self) -> None:
+        """Ask, before it is scored, for a LOO that need only be right to a few units."""
+
     def examine(self) -> None:
         """Add the findings that take a fit to find. In a comparison, scoring does that."""
 

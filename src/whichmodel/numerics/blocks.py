@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from contextvars import ContextVar, copy_context
 from functools import lru_cache
 from threading import Event, Lock
@@ -39,7 +40,7 @@ def map_blocks(
     if len(blocks) < 2 or not _cores.acquire(blocking=False):
         return _in_turn(work, blocks)
     try:
-        with _libraries(len(sys.modules)).limit(limits=1, user_api="blas"):
+        with blas_threads(1):
             threads = min(usable_cores(), len(blocks), most_threads)
             return _in_threads(work, blocks, threads) if threads > 1 else _in_turn(work, blocks)
     finally:
@@ -58,6 +59,11 @@ def in_blocks(work: Callable[[slice], T], shape: tuple[int, int]) -> list[T]:
         if columns < _WIDE
         else _in_turn(work, _slices(rows, size))
     )
+
+
+def blas_threads(count: int) -> AbstractContextManager[object]:
+    """NumPy and SciPy each have threads of their own, which get in each other's way when calls alternate."""
+    return _libraries(len(sys.modules)).limit(limits=count, user_api="blas")
 
 
 def usable_cores() -> int:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from whichmodel.core.sampling import Estimate
-from whichmodel.models.multilevel.posterior import THOROUGH, USUAL, Effort
+from whichmodel.models.multilevel.effort import THOROUGH, USUAL, Effort
 from whichmodel.models.multilevel.regression import Multilevel
 from whichmodel.models.multilevel.small_groups import missed_by_sites
 from whichmodel.models.prior import Prior
@@ -24,9 +24,10 @@ class NodeIntegral:
 
     @cached_property
     def estimate(self) -> Estimate:
-        posterior, (value, error) = self._own.posterior, _integrated(self._own, THOROUGH)
+        mode, (value, error) = self._own.posterior.mode, _integrated(self._own, THOROUGH)
+        tilted = (mode.point - mode.marginal.origin) @ mode.marginal.tilt  # The value has this part already.
         return Estimate(
-            value + float(missed_by_sites(posterior.mode.fit)[0]), error, "quadrature", error < _LARGEST_ERROR
+            value + float(missed_by_sites(mode.fit)[0] - tilted), error, "quadrature", error < _LARGEST_ERROR
         )
 
     def by_width(self, widths: Sequence[float]) -> list[float]:

@@ -13,6 +13,7 @@ from whichmodel.formulas.formula import Formula
 from whichmodel.models.facets.evidence import RegressionEvidence
 from whichmodel.models.fit import RegressionFit
 from whichmodel.models.multilevel import components
+from whichmodel.models.multilevel.effort import MODE_ALONE
 from whichmodel.models.multilevel.evidence import NodeIntegral
 from whichmodel.models.multilevel.facets import (
     MultilevelDraws,
@@ -71,6 +72,9 @@ class MultilevelFit(RegressionFit):
     def smooths(self, level: float = 0.95) -> pd.DataFrame:
         """Each smooth along `x`, centred and on the scale of the link, with its degrees of freedom `df`."""
         return components.smooths(self._own, level)
+
+    def hurry(self) -> None:
+        self._own.model.effort = MODE_ALONE
 
     def examine(self) -> None:
         with suppress(Undefined):

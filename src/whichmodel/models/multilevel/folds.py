@@ -12,10 +12,12 @@ import numpy as np
 from whichmodel.core.arrays import Floats
 from whichmodel.core.predictive import Predictive
 from whichmodel.models.multilevel.conditional import Sites
+from whichmodel.models.multilevel.effort import FOLD, NEW_GROUPS, Effort
 from whichmodel.models.multilevel.group_integrals import log_densities
 from whichmodel.models.multilevel.mending import Mender
-from whichmodel.models.multilevel.posterior import FOLD, NEW_GROUPS, Effort, Posterior, Rows, Start
+from whichmodel.models.multilevel.posterior import Posterior
 from whichmodel.models.multilevel.regression import Multilevel
+from whichmodel.models.multilevel.rows import Rows
 from whichmodel.models.multilevel.wide_rows import WideRows
 from whichmodel.numerics.crps import crps_of_rows, sample_size
 from whichmodel.numerics.mixed.columns import Columns
@@ -31,8 +33,8 @@ class MultilevelFold(Predictive):
     rng: Callable[[], np.random.Generator]
 
     def mean(self) -> Floats:
-        """At the mode: under a log link, the mean over an uncertain sd may be infinite."""
-        fit, test = self.model.posterior.mode.fit, self.model.test_rows
+        """At the centre: under a log link, the mean over an uncertain sd may be infinite."""
+        fit, test = self.model.posterior.nodes(self._effort).centre.fit, self.model.test_rows
         return WideRows(test.observations, *test.given(fit), fit.given.extras).mean()[0]
 
     def log_density(self) -> Floats:
@@ -84,4 +86,4 @@ class MultilevelFold(Predictive):
         sites = Sites(
             *map(np.hstack, zip(fit.sites, Sites.first(new.observations, fit.given.extras), strict=True))
         )
-        return Posterior(rows, posterior.hyperparameters, Start(posterior.mode.points, sites, posterior))
+        return posterior.like(rows, posterior.hyperparameters, sites)

@@ -13,7 +13,6 @@ from whichmodel.core.wording import counted
 from whichmodel.models.multilevel.draws import Draws
 from whichmodel.models.multilevel.group_integrals import log_densities
 from whichmodel.models.multilevel.mending import Mended, Mender
-from whichmodel.models.multilevel.posterior import USUAL, Posterior
 from whichmodel.models.multilevel.propagation import Tilted, by_extras, over_rows
 from whichmodel.models.multilevel.regression import Multilevel
 from whichmodel.models.multilevel.wide_rows import WideRows
@@ -24,7 +23,7 @@ from whichmodel.numerics.quadrature import log_sum
 class MultilevelLoo(DirectLoo):
     def __init__(self, model: Multilevel, seed: int, note: Callable[[Finding], None]) -> None:
         self._model, self._posterior, self._seed, self._note = model, model.posterior, seed, note
-        self._observations, self._nodes = model.rows.observations, model.posterior.nodes(USUAL)
+        self._observations, self._nodes = model.rows.observations, model.posterior.nodes(model.effort)
         self._fit, self._log_weights = self._nodes.at.fit, self._nodes.log_weights[:, None]
         self.size = round(self._posterior.mode.fit.shares_learned.sum()) + len(self._fit.given.extras)
         self.rounded = self._observations.rounded
@@ -55,7 +54,9 @@ class MultilevelLoo(DirectLoo):
     @cached_property
     def _mended(self) -> Mended:
         with np.errstate(all="ignore"):
-            mender = Mender(self._posterior, USUAL, self._observations, None, self._without)
+            mender = Mender(
+                self._posterior, self._model.effort, self._observations, None, self._posterior.without
+            )
             return mender.mend(self._by_node[0], self._unseen_sway)
 
     def replicate(self, draws: Ints, rows: Rows, rng: np.random.Generator) -> Floats:
@@ -92,10 +93,6 @@ class MultilevelLoo(DirectLoo):
         slopes, extras = by_extras(self._fit)[:, 0], slice(self._posterior.hyperparameters.first_extra, None)
         covariance = np.linalg.inv(self._posterior.summit.curvature)[extras, extras]
         return (slopes * (covariance @ slopes)).sum(0)
-
-    def _without(self, row: int) -> Posterior:
-        posterior, others = self._posterior, np.delete(np.arange(len(self._observations)), row)
-        return Posterior(posterior.rows.take(others), posterior.hyperparameters, posterior.start_for(others))
 
 
 def _left_out_and_kept_in(rows: Tilted) -> list[Floats]:

@@ -8,9 +8,11 @@ import numpy as np
 from whichmodel.core.arrays import Bools, Floats
 from whichmodel.core.progress import track
 from whichmodel.models.multilevel.conditional import Conditional, Sites, is_exact
+from whichmodel.models.multilevel.effort import Effort
 from whichmodel.models.multilevel.laplace import touching
 from whichmodel.models.multilevel.nodes import bending
-from whichmodel.models.multilevel.posterior import Effort, Posterior, Rows
+from whichmodel.models.multilevel.posterior import Posterior
+from whichmodel.models.multilevel.rows import Rows
 from whichmodel.models.multilevel.small_groups import Members, SmallGroups, looseness_of_groups, risks
 from whichmodel.models.observations import Observations
 from whichmodel.numerics.quadrature import log_sum
@@ -51,9 +53,10 @@ class Mender:
         """A row's sway is the variance of its score over the hyperparameters. Nodes may not show all of it."""
         nodes, sign = self.posterior.nodes(self.effort), 1 if self.new else -1
         # Where a group's effects may have two peaks, the sites miss something else at each node.
-        mode = self.posterior.mode.fit
-        one_peak = self.table.family.log_concave or looseness_of_groups(mode) < _TWO_PEAKS
-        corrections, risk = self._in_small_groups(mode if one_peak else nodes.at.fit)
+        corrections, risk = np.zeros((2, 1, 1))
+        if self.effort.work and not is_exact(nodes.at.fit.observations):
+            one_peak = self.table.family.log_concave or looseness_of_groups(nodes.centre.fit) < _TWO_PEAKS
+            corrections, risk = self._in_small_groups(nodes.centre.fit if one_peak else nodes.at.fit)
         by_node, weights = by_node + corrections, np.exp(nodes.log_weights)
         scores = sign * log_sum(nodes.log_weights[:, None] + sign * by_node) - unseen_sway
         log_weights = nodes.log_weights[:, None] + (0 if self.new else scores - by_node + unseen_sway)
@@ -61,7 +64,9 @@ class Mender:
 
         risk = np.fmax(np.median(risk, axis=0), _GRAVE * sway / nodes.rule.reach)
         cost = _REFIT_OVERHEAD + (len(weights) + _STEPS_TO_MODE) * self.posterior.rows.work
-        affordable = max(int(_REFITS * self.effort.work / cost), int(risk.max() > _DOUBTFUL))
+        affordable = max(
+            int(_REFITS * self.effort.work / cost), int(self.effort.work and risk.max() > _DOUBTFUL)
+        )
         worst, refitted = np.argsort(-risk, kind="stable")[:affordable], np.zeros(len(risk), bool)
         for row in track(worst[risk[worst] > _GRAVE], "refit"):
             scores[row] = sign * (self.refit(row).nodes(self.effort).log_evidence - nodes.log_evidence)
@@ -71,8 +76,6 @@ class Mender:
     def _in_small_groups(self, fit: Conditional) -> tuple[Floats, Floats]:
         """Fits × rows of the corrections, and of the risk that is left in the other coefficients."""
         new, sign = self.new, 1 if self.new else -1
-        if is_exact(fit.observations):
-            return np.zeros((1, 1)), np.zeros((1, 1))
         mean, variance = new.given(fit) if new else (fit.mean, fit.variance)
         sites = touching(new.observations, mean, fit.given.extras) if new else fit.sites
         if not fit.columns.terms:

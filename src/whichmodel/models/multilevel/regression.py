@@ -14,9 +14,11 @@ from whichmodel.models.density import Coordinates
 from whichmodel.models.distributions import Uniform
 from whichmodel.models.multilevel.coefficients import Coefficients, as_normals
 from whichmodel.models.multilevel.covariance import one_sd
+from whichmodel.models.multilevel.effort import USUAL, Effort
 from whichmodel.models.multilevel.hyperparameters import Extra, Hyperparameters
 from whichmodel.models.multilevel.layout import Layout
-from whichmodel.models.multilevel.posterior import Posterior, Rows, Start
+from whichmodel.models.multilevel.posterior import Posterior
+from whichmodel.models.multilevel.rows import Rows
 from whichmodel.models.observations import Observations
 from whichmodel.models.posteriors.general import GeneralPosterior
 from whichmodel.models.predictor import Data
@@ -48,6 +50,7 @@ class Multilevel:
     like: "Multilevel | None" = None
     prior: Prior | None = None
     width: float = 1.0
+    effort: Effort = USUAL  # For LOO.
     scored: bool = False  # Whether to fit the probability of y ± ½, where that is what is scored.
 
     def fold(self, split: Split) -> "Multilevel":
@@ -99,9 +102,10 @@ class Multilevel:
 
     @cached_property
     def posterior(self) -> Posterior:
-        trained = self.split.train if self.split else slice(None)
-        start = self.like.posterior.start_for(trained) if self.like else Start(self._first_guesses())
-        found = Posterior(self.rows, self.hyperparameters, start)
+        if self.like:
+            sites = self.like.posterior.mode.fit.sites.take(self.rows.columns.rows)
+            return self.like.posterior.like(self.rows, self.hyperparameters, sites)
+        found = Posterior.afresh(self.rows, self.hyperparameters, self._first_guesses(), self.effort)
         if self.layout.terms and self.has_collapsed(found.mode.point):
             raise FitError(
                 f"the response hardly varies within {listed(self.layout.factors, last='or')}, so no error is "
@@ -152,8 +156,7 @@ class Multilevel:
             coordinates, point = posterior.coordinates, posterior.mode
         observations, predictors = training.data.observations, coordinates.data.at(point)
         slopes, weights = observations.gradient(*predictors)[0], observations.information(*predictors)
-        real = training.family.link.domain == "real"
-        noise = float(weights.mean() ** -0.5) if real else self.unit / 2
+        noise = self.unit / 2 if training.family.discrete else float(weights.mean() ** -0.5)
 
         roots = []
         for term in self.rows.columns.terms:
@@ -161,8 +164,9 @@ class Multilevel:
             sizes = np.array([np.bincount(term.codes, weights * z**2) for z in term.loadings.T])
             variances = (sums**2 - sizes).sum(1) / (sizes**2).sum(1)
             roots.append(np.diag(np.sqrt(np.nan_to_num(variances).clip(0.01 * noise**2, 2 * noise**2))))
-        extras, spread = point[coordinates.size :].copy(), [each.spread for each in training.family.extras]
-        extras[spread] += np.log(max(1 - sum((root**2).sum() for root in roots) / noise**2, 0.1)) / 2
+        left = max(1 - sum((root**2).sum() for root in roots) / noise**2, 0.1)  # Of the plain model's error.
+        powers = [{0: 0.5, 1: -1, None: 0}[extra.collapse] for extra in training.family.extras]
+        extras = point[coordinates.size :] + np.log(left) * np.array(powers)
         of_fixed = [np.ones((1, 1)) for _ in self.coefficients.log_sds]
         bends = ([np.full((1, 1), sd * noise)] * len(self.layout.curves) for sd in _BEND_STARTS)
         points = [self.hyperparameters.point([*roots, *each, *of_fixed], extras) for each in bends]

@@ -9,12 +9,13 @@ from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import Undefined
 from whichmodel.models.multilevel import findings
 from whichmodel.models.multilevel.draws import Draws
+from whichmodel.models.multilevel.effort import THOROUGH
 from whichmodel.models.multilevel.layout import Layout
 from whichmodel.models.multilevel.loo import MultilevelLoo
 from whichmodel.models.multilevel.maximum import MarginalMaximum
-from whichmodel.models.multilevel.posterior import THOROUGH
 from whichmodel.models.multilevel.regression import Multilevel
 from whichmodel.models.state import State
+from whichmodel.numerics.blocks import blas_threads
 from whichmodel.numerics.mixed.pattern import summed
 
 
@@ -72,7 +73,8 @@ class MultilevelState:
 
 def maximum_of(model: Multilevel) -> MarginalMaximum:
     if not (obstacle := findings.obstacle_before(model)):
-        found = MarginalMaximum(model)
+        with blas_threads(1):
+            found = MarginalMaximum(model)
         if not (obstacle := findings.obstacle_after(model, found)):
             return found
     raise Undefined(obstacle.message, obstacle.code)

@@ -10,8 +10,9 @@ from whichmodel.models.multilevel.group_integrals import with_noise
 from whichmodel.models.observations import Observations
 from whichmodel.numerics.quadrature import normal_nodes
 
-# A distribution function is a steep step where the linear predictor's variance is past the family's own.
-_EVEN_NODES = np.linspace(-4.5, 4.5, 91)
+# A distribution function is a step, the steeper the further a linear predictor's variance is past the family's
+# own. Up to each such ratio, so many even nodes are right to about 1e-3.
+_STEEPEST, _COUNTS, _REACH = (1.0, 12.0), (9, 21, 91), 4.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +35,13 @@ class WideRows(Predictive):
     def cdf(self, values: Floats) -> Floats:
         if self.observations.family.gaussian:
             return self.observations.cdf(values, self.centre, with_noise(self.variance, self.extras))
-        steep = self.variance * np.maximum(self.observations.information(self.centre, *self.extras), 1) > 1
-        even, found = np.exp(-(_EVEN_NODES**2) / 2), np.empty(len(values))
-        for own, (nodes, weights) in (~steep, normal_nodes(7)), (steep, (_EVEN_NODES, even / even.sum())):
-            if len(rows := np.flatnonzero(own)):
-                eta = self.centre[rows] + nodes[:, None] * np.sqrt(self.variance[rows])
-                extras = (extra[rows] for extra in self.extras)
-                found[rows] = weights @ self.observations.take(rows).cdf(values[rows], eta, *extras)
+        steepness = self.variance * np.maximum(self.observations.information(self.centre, *self.extras), 1)
+        tiers, found = np.searchsorted(_STEEPEST, steepness), np.empty(len(values))
+        for tier in np.unique(tiers):
+            rows, nodes = np.flatnonzero(tiers == tier), np.linspace(-_REACH, _REACH, _COUNTS[tier])
+            eta = self.centre[rows] + nodes[:, None] * np.sqrt(self.variance[rows])
+            by_node = self.observations.take(rows).cdf(
+                values[rows], eta, *(extra[rows] for extra in self.extras)
+            )
+            found[rows] = np.average(by_node, axis=0, weights=np.exp(-(nodes**2) / 2))
         return found

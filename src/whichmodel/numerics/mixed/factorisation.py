@@ -5,6 +5,7 @@ all groups at once. Undoing that gives just the covariances that rows touch (Tak
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,9 +13,12 @@ import numpy as np
 from scipy.linalg import lapack
 
 from whichmodel.core.arrays import Floats, Ints
+from whichmodel.numerics.blocks import blas_threads, usable_cores
 from whichmodel.numerics.mixed.columns import Blocks, Columns
 from whichmodel.numerics.mixed.pattern import summed
 from whichmodel.numerics.mixed.roots import Roots
+
+_WIDE = 400  # From this many columns, LAPACK gains by threads.
 
 # Draws × groups of standard normals, given a term, one of its effects, and the groups.
 Noise = Callable[[int, int, Ints], Floats]
@@ -38,7 +42,8 @@ class Factorisation:
         precision = roots.around_rest(self._eliminate(products), transposed=True)
         diagonal = np.arange(columns.width)
         precision[:, diagonal, diagonal] += 1
-        self._upper = [_cholesky(matrix) for matrix in precision]
+        with _threads_for(columns.width):
+            self._upper = [_cholesky(matrix) for matrix in precision]
         self.log_determinant = 2 * np.log([upper.diagonal() for upper in self._upper]).sum(1) + sum(
             np.log(pivot.precision).sum(1) for pivots in self._pivots for pivot in pivots
         )
@@ -97,7 +102,14 @@ class Factorisation:
 
     @cached_property
     def _rest_covariance(self) -> Floats:
-        return np.array([_inverse(upper) for upper in self._upper])
+        covariance = np.empty((len(self._upper), *self._upper[0].shape))
+        with _threads_for(covariance.shape[1]):
+            for own, upper in zip(covariance, self._upper, strict=True) if covariance.size else ():
+                half = lapack.dpotri(upper)[0]
+                np.add(half, half.T, out=own)
+        diagonal = np.arange(covariance.shape[1])
+        covariance[:, diagonal, diagonal] /= 2
+        return covariance
 
     @cached_property
     def _covariances(self) -> tuple[Blocks, list[Floats]]:
@@ -178,17 +190,12 @@ def _bordered(corner: Floats, edge: Floats, matrices: Floats) -> Floats:
     return np.concatenate([top[:, None], np.concatenate([edge[:, :, None], matrices], axis=2)], axis=1)
 
 
+def _threads_for(width: int) -> AbstractContextManager[object]:
+    return blas_threads(usable_cores()) if width >= _WIDE else nullcontext()
+
+
 def _cholesky(matrix: Floats) -> Floats:
     if not matrix.size:
         return matrix
     upper, failed = lapack.dpotrf(matrix.T, overwrite_a=True)
     return np.full_like(upper, np.nan) if failed else upper
-
-
-def _inverse(upper: Floats) -> Floats:
-    if not upper.size:
-        return upper
-    half = lapack.dpotri(upper)[0]
-    whole = half + half.T
-    np.fill_diagonal(whole, half.diagonal())
-    return whole

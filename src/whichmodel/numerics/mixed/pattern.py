@@ -1,15 +1,15 @@
 """Which groups meet which other columns, and the products that eliminating those groups takes."""
 
 from functools import cached_property
+from math import prod
 
 import numpy as np
-from scipy import sparse
 
 from whichmodel.core.arrays import Floats, Ints
 
 # A dense product does so many multiplications in the time that a sparse one does one.
-_DENSE_SPEED = 60
-_MOST_PAIRS = 30_000_000
+_DENSE_SPEED = 15
+_WORTH_LOADING = 2e6  # Under this much work, Numba takes longer to load than it saves.
 
 
 def summed(values: Floats, index: Ints, count: int) -> Floats:
@@ -18,9 +18,13 @@ def summed(values: Floats, index: Ints, count: int) -> Floats:
     >>> summed(np.array([[1.0, 2, 4]]), np.array([1, 0, 1]), 3)
     array([[2., 5., 0.]])
     """
-    sets = int(np.prod(values.shape[:-1]))
+    sets = prod(values.shape[:-1])
     cells = index if sets == 1 else (index + count * np.arange(sets)[:, None]).ravel()
-    return np.bincount(cells, values.ravel(), sets * count).astype(float).reshape(*values.shape[:-1], count)
+    return (
+        np.bincount(cells, values.ravel(), sets * count)
+        .astype(float, copy=False)
+        .reshape(*values.shape[:-1], count)
+    )
 
 
 class Pattern:
@@ -35,8 +39,9 @@ class Pattern:
         self.group = np.append(links // max(width, 1), np.repeat(np.arange(count), full))
         self.column = np.append(links % max(width, 1), np.tile(np.arange(width - full, width), count))
         pairs = float((np.bincount(self.group) ** 2).sum())
-        self.is_sparse = pairs < min(count * width**2 / _DENSE_SPEED, _MOST_PAIRS)
-        self.work = pairs if self.is_sparse else count * width**2 / _DENSE_SPEED
+        dense = count * width**2 / _DENSE_SPEED
+        self.is_sparse = dense > max(pairs, _WORTH_LOADING)
+        self.work = pairs if self.is_sparse else dense
 
     def __len__(self) -> int:
         return len(self.group)
@@ -61,16 +66,22 @@ class Pattern:
             rows = self._dense(values * np.sqrt(weights)[:, self.group])
             matrices -= rows.mT @ rows
             return
+        from whichmodel.numerics.kernels.sparse_products import subtract_cross_products
+
+        order, ends, columns = self._by_groups
         for matrix, own, weight in zip(matrices, values, weights, strict=True):
-            matrix -= ((own * weight[self.group]) @ self._paired(own)).reshape(matrix.shape)
+            subtract_cross_products(matrix, ends, columns, own[order], np.ascontiguousarray(weight))
 
     def times(self, values: Floats, matrices: Floats) -> Floats:
         """The entries of the product with each symmetric matrix."""
         if not self.is_sparse:
             return (self._dense(values) @ matrices)[:, self.group, self.column]
-        return np.array(
-            [self._paired(own) @ each.ravel() for own, each in zip(values, matrices, strict=True)]
-        )
+        from whichmodel.numerics.kernels.sparse_products import times_symmetric
+
+        (order, ends, columns), products = self._by_groups, np.empty_like(values)
+        for product, own, matrix in zip(products, values, matrices, strict=True):
+            product[order] = times_symmetric(np.ascontiguousarray(matrix), ends, columns, own[order])
+        return products
 
     def rows(self, values: Floats, groups: Ints) -> Floats:
         """Fits × these distinct groups × columns."""
@@ -86,14 +97,8 @@ class Pattern:
             return self.rows(values, np.arange(self.count))
         return values.reshape(len(values), self.count, self.width)
 
-    def _paired(self, values: Floats) -> sparse.csr_array:
-        """Entries × pairs of columns: beside each entry, the values of all those in its group."""
-        partners, cells, ends = self._pairs
-        return sparse.csr_array((values.take(partners), cells, ends), (len(self), self.width**2))
-
     @cached_property
-    def _pairs(self) -> tuple[Ints, Ints, Ints]:
-        members = sparse.csr_array((np.ones(len(self), bool), (self.group, np.arange(len(self)))))
-        beside = members[self.group]
-        cells = np.repeat(self.column * self.width, np.diff(beside.indptr)) + self.column[beside.indices]
-        return beside.indices.astype(np.intp), cells.astype(np.int32), beside.indptr.astype(np.int32)
+    def _by_groups(self) -> tuple[Ints, Ints, Ints]:
+        """The entries in order of their groups, where each group's stop, and their columns."""
+        order = np.argsort(self.group, kind="stable")
+        return order, np.append(0, np.bincount(self.group, minlength=self.count).cumsum()), self.column[order]

@@ -41,7 +41,9 @@ class Roots:
         nested = self.structure.nested
         if all(root.shape[1] == 1 for root in self.terms[nested:]):
             sds = self.times(np.ones(matrices.shape[:2]), nested)
-            return matrices * sds[:, None] * sds[..., None]
+            scaled = matrices * sds[:, None]
+            scaled *= sds[..., None]
+            return scaled
         return self.times(self.times(matrices, nested, transposed).mT, nested, transposed)
 
     @cached_property

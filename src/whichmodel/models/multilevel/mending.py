@@ -11,9 +11,15 @@ from whichmodel.models.multilevel.conditional import Conditional, Sites, is_exac
 from whichmodel.models.multilevel.effort import Effort
 from whichmodel.models.multilevel.laplace import touching
 from whichmodel.models.multilevel.nodes import bending
-from whichmodel.models.multilevel.posterior import Posterior
+from whichmodel.models.multilevel.posterior import Nodes, Posterior
 from whichmodel.models.multilevel.rows import Rows
-from whichmodel.models.multilevel.small_groups import Members, SmallGroups, looseness_of_groups, risks
+from whichmodel.models.multilevel.small_groups import (
+    Members,
+    SmallGroups,
+    cost_of_a_pair,
+    looseness_of_groups,
+    risks,
+)
 from whichmodel.models.observations import Observations
 from whichmodel.numerics.quadrature import log_sum
 
@@ -22,7 +28,7 @@ _GRAVE, _DOUBTFUL = 0.3, 2.0
 # In multiples of the effort's work: for refits, and for likelihoods evaluated in small groups.
 _REFITS, _GROUPS = 20, 0.1
 _GROUPS_PER_ROW = 100
-_TWO_PEAKS = 0.7  # The looseness from which heavy tails may give a group that.
+_VERY_LOOSE = 0.7
 _REFIT_OVERHEAD, _STEPS_TO_MODE = 5e6, 4
 
 
@@ -52,11 +58,11 @@ class Mender:
     def mend(self, by_node: Floats, unseen_sway: Floats | float = 0.0) -> Mended:
         """A row's sway is the variance of its score over the hyperparameters. Nodes may not show all of it."""
         nodes, sign = self.posterior.nodes(self.effort), 1 if self.new else -1
-        # Where a group's effects may have two peaks, the sites miss something else at each node.
         corrections, risk = np.zeros((2, 1, 1))
         if self.effort.work and not is_exact(nodes.at.fit.observations):
-            one_peak = self.table.family.log_concave or looseness_of_groups(nodes.centre.fit) < _TWO_PEAKS
-            corrections, risk = self._in_small_groups(nodes.centre.fit if one_peak else nodes.at.fit)
+            corrections, risk = self._in_small_groups(
+                nodes.at.fit if self._at_each(nodes) else nodes.centre.fit
+            )
         by_node, weights = by_node + corrections, np.exp(nodes.log_weights)
         scores = sign * log_sum(nodes.log_weights[:, None] + sign * by_node) - unseen_sway
         log_weights = nodes.log_weights[:, None] + (0 if self.new else scores - by_node + unseen_sway)
@@ -72,6 +78,19 @@ class Mender:
             scores[row] = sign * (self.refit(row).nodes(self.effort).log_evidence - nodes.log_evidence)
             refitted[row] = True
         return Mended(scores, log_weights, refitted, (risk > _DOUBTFUL) & ~refitted)
+
+    def _at_each(self, nodes: Nodes) -> bool:
+        """Whether to integrate the groups at each node. Otherwise the centre's corrections serve for all.
+
+        That errs by under 1 in a total, unless heavy tails give a group's effects two peaks.
+        """
+        if looseness_of_groups(fit := nodes.centre.fit) < _VERY_LOOSE:
+            return False
+        pairs = (np.bincount(fit.columns.terms[0].codes) ** 2).sum() * len(nodes.log_ratios)
+        affordable = (
+            not self.new and pairs * cost_of_a_pair(fit.columns.terms[0].width) < _GROUPS * self.effort.work
+        )
+        return bool(affordable or not self.table.family.log_concave)
 
     def _in_small_groups(self, fit: Conditional) -> tuple[Floats, Floats]:
         """Fits × rows of the corrections, and of the risk that is left in the other coefficients."""

@@ -10,17 +10,16 @@ from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import FitError
 from whichmodel.core.folds import Split
 from whichmodel.core.wording import listed
-from whichmodel.models.density import Coordinates
 from whichmodel.models.distributions import Uniform
 from whichmodel.models.multilevel.coefficients import Coefficients, as_normals
 from whichmodel.models.multilevel.covariance import one_sd
 from whichmodel.models.multilevel.effort import USUAL, Effort
+from whichmodel.models.multilevel.first_guesses import first_guesses
 from whichmodel.models.multilevel.hyperparameters import Extra, Hyperparameters
 from whichmodel.models.multilevel.layout import Layout
 from whichmodel.models.multilevel.posterior import Posterior
 from whichmodel.models.multilevel.rows import Rows
 from whichmodel.models.observations import Observations
-from whichmodel.models.posteriors.general import GeneralPosterior
 from whichmodel.models.predictor import Data
 from whichmodel.models.prior import Prior
 from whichmodel.models.regression import Regression
@@ -32,8 +31,6 @@ from whichmodel.numerics.mixed.columns import Columns
 _LINK_UNIT = 2.0
 # As shares of the plain model's: where sigma's default prior fades out, and the least that can be computed.
 _FADING_SIGMA, _LEAST_SIGMA = 0.01, 1e-5
-# A curve may look straight from one sd and be wiggly from another, so the search starts at the best of these.
-_BEND_STARTS = (0.3, 4.0, 50.0)
 
 
 @dataclass(eq=False)
@@ -105,7 +102,12 @@ class Multilevel:
         if self.like:
             sites = self.like.posterior.mode.fit.sites.take(self.rows.columns.rows)
             return self.like.posterior.like(self.rows, self.hyperparameters, sites)
-        found = Posterior.afresh(self.rows, self.hyperparameters, self._first_guesses(), self.effort)
+        found = Posterior.afresh(
+            self.rows,
+            self.hyperparameters,
+            first_guesses(self.plain, self.rows, self.hyperparameters, len(self.layout.curves)),
+            self.effort,
+        )
         if self.layout.terms and self.has_collapsed(found.mode.point):
             raise FitError(
                 f"the response hardly varies within {listed(self.layout.factors, last='or')}, so no error is "
@@ -143,34 +145,6 @@ class Multilevel:
             noise = training.estimable[1][-1, -1] / np.sqrt(training.count) or _LEAST_SIGMA * self.unit
             floor = np.log(_FADING_SIGMA * noise) if isinstance(own, Uniform) else -np.inf
             yield Extra(own, max(np.log(_LEAST_SIGMA * noise), low + 1), high - 1, floor)
-
-    def _first_guesses(self) -> Floats:
-        """Each variance by the method of moments, from the plain model's residuals."""
-        training = self.plain.training
-        if training.family.link.domain == "real":
-            coordinates = Coordinates(training, self.plain.prior)
-            point = coordinates.rough_points()[0]
-        else:
-            posterior = self.plain.posterior
-            assert isinstance(posterior, GeneralPosterior)
-            coordinates, point = posterior.coordinates, posterior.mode
-        observations, predictors = training.data.observations, coordinates.data.at(point)
-        slopes, weights = observations.gradient(*predictors)[0], observations.information(*predictors)
-        noise = self.unit / 2 if training.family.discrete else float(weights.mean() ** -0.5)
-
-        roots = []
-        for term in self.rows.columns.terms:
-            sums = np.array([np.bincount(term.codes, slopes * z) for z in term.loadings.T])
-            sizes = np.array([np.bincount(term.codes, weights * z**2) for z in term.loadings.T])
-            variances = (sums**2 - sizes).sum(1) / (sizes**2).sum(1)
-            roots.append(np.diag(np.sqrt(np.nan_to_num(variances).clip(0.01 * noise**2, 2 * noise**2))))
-        left = max(1 - sum((root**2).sum() for root in roots) / noise**2, 0.1)  # Of the plain model's error.
-        powers = [{0: 0.5, 1: -1, None: 0}[extra.collapse] for extra in training.family.extras]
-        extras = point[coordinates.size :] + np.log(left) * np.array(powers)
-        of_fixed = [np.ones((1, 1)) for _ in self.coefficients.log_sds]
-        bends = ([np.full((1, 1), sd * noise)] * len(self.layout.curves) for sd in _BEND_STARTS)
-        points = [self.hyperparameters.point([*roots, *each, *of_fixed], extras) for each in bends]
-        return np.array(points if self.layout.curves else points[:1])
 
     def with_prior(self, prior: Prior, width: float = 1.0, like: "Multilevel | None" = None) -> "Multilevel":
         return replace(self, prior=prior.widened(width), width=width, like=like, scored=True)

@@ -67,6 +67,11 @@ def risks(fit: Conditional, sites: Sites, mean: Floats, variance: Floats, sign: 
     return np.sqrt(bend) * pull * variance * (pull**2 * variance / 6 + leverage / kept / 2)
 
 
+def cost_of_a_pair(dimensions: int) -> float:
+    """The likelihoods evaluated for each other row in a scored row's group."""
+    return 2 * len(nodes_for(np.ones(1), dimensions)[0]) if dimensions <= MOST_DIMENSIONS else np.inf
+
+
 def missed_by_sites(fit: Conditional) -> Floats:
     """What each fit's log evidence lacks."""
     if is_exact(fit.observations) or not fit.columns.terms:
@@ -103,12 +108,10 @@ class SmallGroups:
     def corrections(self, rows: Members, risk: Floats, left_out: bool, budget: float) -> Floats:
         """To each row's score. `left_out` rows are the training rows. `budget` is in likelihoods evaluated."""
         corrections, others = np.zeros(risk.size), self._sizes[rows.groups] - left_out
-        if len(rows.loadings) > MOST_DIMENSIONS:
-            return corrections.reshape(risk.shape)
         risky = np.flatnonzero((risk.ravel() > _RISKY) & (others > 0))
         risky = risky[np.argsort(-risk.ravel()[risky] / others[risky], kind="stable")]
-        pairs, nodes = others[risky].cumsum(), len(nodes_for(np.ones(1), len(rows.loadings))[0])
-        risky = risky[: np.searchsorted(pairs, budget / (2 * nodes))]
+        pairs = others[risky].cumsum()
+        risky = risky[: np.searchsorted(pairs, budget / cost_of_a_pair(len(rows.loadings)))]
         for some in np.split(risky, 1 + np.flatnonzero(np.diff(pairs[: len(risky)] // _PAIRS_AT_ONCE))):
             if len(some):
                 corrections[some] = self._corrections(

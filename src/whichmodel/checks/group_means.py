@@ -16,7 +16,7 @@ _FEWEST_GROUPS, _MOST_GROUPS, _MOST_FACTORS = 8, 200, 3
 _MOST_ROWS = 2000
 # By statistic, what the groups' means do when it is below and when it is above all the simulated ones.
 SHAPES = {
-    "spread": ("vary less than", "vary more than"),
+    "spread": ("", "vary more than"),
     "skew": ("are more skewed to the left than", "are more skewed to the right than"),
     "kurtosis": ("fall into clumps, or have shorter tails than", "have more outliers than"),
 }
@@ -36,7 +36,9 @@ def statistics(
         )
         for name, values in zip(SHAPES, _moments(sums), strict=True):
             if np.isfinite(values).all():
-                found[name, factor] = Statistic(float(values[0]), values[1:])
+                # Means that are closer than chance would make them are a variance of 0, which the model allows.
+                even = name == "spread" and bool(values[0] < values[1:].min())
+                found[name, factor] = Statistic(float(values[0]), values[1:], excused=even)
     return found
 
 

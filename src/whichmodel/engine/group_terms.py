@@ -1,5 +1,6 @@
 """Evidence has no folds, so groups count only if the models themselves have them."""
 
+import numpy as np
 import pandas as pd
 
 from whichmodel.adapters.fit import PosteriorFit
@@ -21,11 +22,18 @@ def require_group_terms(bound: Bound, group: pd.Series, column: str) -> None:
         )
 
 
+def has_effects_for(fit: Fit, groups: Ints, order: Ints | slice) -> bool:
+    """Whether a group term has just these groups, which are numbered from 0."""
+    for own in (codes[order] for codes in (fit.groups.factors.values() if fit.groups else ())):
+        if own.max() == groups.max() and len(np.unique(own * len(own) + groups)) == own.max() + 1:
+            return True
+    return False
+
+
 def _has_effects(fit: Fit, group: pd.Series, order: Ints | slice) -> bool:
     count = group.nunique()
-    for codes in fit.groups.factors.values() if fit.groups else ():
-        if codes.max() + 1 == count and group.groupby(codes[order]).nunique().max() == 1:
-            return True
+    if has_effects_for(fit, pd.factorize(group)[0], order):
+        return True
     if isinstance(fit, RegressionFit):
         column = column_node(str(group.name))
         terms = str(column), f"C({column})", f"factor({column})"

@@ -19,6 +19,7 @@ from whichmodel.core.record import ModelRecord, Question, Record
 from whichmodel.decide.decision import Decision
 from whichmodel.decide.scoreboard import Scoreboard
 from whichmodel.engine.binding import Bound
+from whichmodel.engine.group_terms import has_effects_for
 from whichmodel.engine.holdout import Holdout
 from whichmodel.engine.run import run
 from whichmodel.engine.workers import Workers
@@ -51,6 +52,11 @@ def find_dependence(
             fit = bound.fits[name]
             smooth = isinstance(fit, RegressionFit) and fit.formula.is_multilevel and not fit.groups
             found = dependences(rows, residuals, straight, isinstance(fit, EstimatorFit), smooth)
+            found = [
+                each
+                for each in found
+                if each.kind != "group" or not has_effects_for(fit, each.units, bound.order(name))
+            ]
             return [each for each in found if predicts != "given" or not _folds_allow_for(each, bound)]
     return []
 

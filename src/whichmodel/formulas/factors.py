@@ -153,6 +153,14 @@ class Smooth(Factor):
                 f"{self.node} needs at least {FEWEST_KNOTS} distinct values, but {self.inner} has "
                 f"{distinct}. Write {self.inner} alone."
             )
+        amounts = (
+            None if self.by is None or scope.holds_levels(self.by) else scope.numbers(self.by, self.node)
+        )
+        if amounts is not None and (amounts % 1).any():
+            raise InputError(
+                f"In {self.node}, by must be a category, but {self.by} holds fractions. For a slope in {self.by} "
+                f"that changes along {self.inner}, write ns({self.inner}, df=4) * {self.by}."
+            )
         if by is not None and len(by.levels) > MAX_SMOOTH_LEVELS:
             raise InputError(
                 f"In {self.node}, {self.by} has {len(by.levels):,} levels, past the limit of "

@@ -97,11 +97,12 @@ def of_maximum(model: Multilevel, found: MarginalMaximum) -> Iterator[Finding]:
     layout = model.layout
     for index in layout.written:
         yield from _on_boundary(layout.terms[index], found.roots[index])
-    for (smoother, curve), root in zip(layout.curves, found.roots[len(layout.terms) :], strict=True):
-        if not root.any():
-            yield Finding(
-                "straight_smooth", f"{curve.name} is most likely a straight line in {smoother.argument}."
-            )
+    of_curves = zip(layout.curves, found.roots[len(layout.terms) :], strict=True)
+    if straight := [curve.name for (_, curve), root in of_curves if not root.any()]:
+        verb = "is most likely a straight line" if len(straight) == 1 else "are most likely straight lines"
+        yield Finding(
+            "straight_smooth", f"{listed(straight)} {verb}: the likeliest variance of the bends is 0."
+        )
     if (
         found.by_laplace
         and abs(error := found.propagated(model.rows.observations) - found.log_lik) > _NOTABLE_ERROR
@@ -120,26 +121,26 @@ def _on_boundary(term: Term, root: Floats) -> Iterator[Finding]:
         return
     design, written = term.design, term.unscaling @ root
     sds, then = np.linalg.norm(written, axis=1), "LOO and the intervals allow for every plausible value."
-    if none := [_in_words(effect, term) for effect, sd in zip(design.effects, sds, strict=True) if not sd]:
+    if none := [_in_words(effect) for effect, sd in zip(design.effects, sds, strict=True) if not sd]:
         message = (
-            f"The likeliest variance of {listed(none)} between the groups of {term.factor} is 0: they differ no "
+            f"The likeliest variance of {listed(none)} between the groups of {term.factor} is 0 (a singular fit): they differ no "
             f"more than chance would make them. {then}"
         )
         remedy = f"The model without {design.term.text if not sds.any() else 'it'} fits as well."
         yield Finding("zero_variance", message, remedy=remedy)
         return
-    pair = listed(_in_words(effect, term) for effect in design.effects)
+    pair = listed(_in_words(effect) for effect in design.effects)
     what = (
         f"the likeliest correlation of {pair} is {'+' if written[0] @ written[1] > 0 else '−'}1"
         if len(sds) == 2
         else f"the likeliest covariance has only {counted(int(np.count_nonzero(root.diagonal())), 'direction')} for {len(sds)} effects"
     )
-    message = f"In {design.term.text}, {what}: the groups do not show them varying separately. {then}"
+    message = f"In {design.term.text}, {what} (a singular fit): the groups do not show them varying separately. {then}"
     simpler = f"({design.term.written}||{term.factor}) and (1|{term.factor})"
     yield Finding("full_correlation", message, remedy=f"Compare it with {simpler}.")
 
 
-def _in_words(effect: str, term: Term) -> str:
+def _in_words(effect: str) -> str:
     return "the intercept" if effect == "1" else f"the slope of {effect}" if "[" not in effect else effect
 
 

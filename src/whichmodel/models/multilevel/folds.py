@@ -13,7 +13,7 @@ from whichmodel.core.arrays import Floats
 from whichmodel.core.predictive import Predictive
 from whichmodel.models.multilevel.conditional import Sites
 from whichmodel.models.multilevel.effort import FOLD, NEW_GROUPS, Effort
-from whichmodel.models.multilevel.group_integrals import log_densities
+from whichmodel.models.multilevel.group_integrals import log_densities, rounding_gain
 from whichmodel.models.multilevel.mending import Mender
 from whichmodel.models.multilevel.posterior import Posterior
 from whichmodel.models.multilevel.regression import Multilevel
@@ -21,7 +21,6 @@ from whichmodel.models.multilevel.rows import Rows
 from whichmodel.models.multilevel.wide_rows import WideRows
 from whichmodel.numerics.crps import crps_of_rows, sample_size
 from whichmodel.numerics.mixed.columns import Columns
-from whichmodel.numerics.quadrature import log_sum
 
 # With fewer groups to learn their sd from, its uncertainty widens a new group's prediction noticeably.
 _FEW_GROUPS = 30
@@ -44,9 +43,9 @@ class MultilevelFold(Predictive):
         with np.errstate(all="ignore"):
             fitted = log_densities(observations, *test.given(nodes.at.fit), extras)
             scores = Mender(posterior, self._effort, self.model.table, test, self._with).mend(fitted).scores
-            if observations.rounded:
-                scored = log_densities(observations.scored, *test.given(nodes.at.fit), extras)
-                return scores + log_sum(log_weights + scored) - log_sum(log_weights + fitted)
+        if observations.rounded:
+            own = nodes.for_rounding
+            scores += rounding_gain(observations, log_weights, *test.given(own), own.given.extras)
         return scores
 
     def crps(self) -> Floats:

@@ -62,7 +62,9 @@ def _applied(term: Term, pair: tuple[int, int], probe: Floats) -> Floats:
 def _reason(term: Term, earlier: list[Term], absorbed: bool, family: str, single: bool) -> str:
     design, factor, grouped = term.design, term.factor, term.grouped
     if design.count == len(design.codes):
-        noise = "a single yes or no cannot show" if single else f"is just the {family} family's own error"
+        noise = (
+            "leaves no trace in a single yes or no" if single else f"is just the {family} family's own error"
+        )
         return f"each {factor} has one row, and an effect for each row {noise}. Drop the term."
     if absorbed:
         return f"the fixed terms already give each {factor} its own effect. Keep one or the other."

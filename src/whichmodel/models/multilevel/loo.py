@@ -10,8 +10,9 @@ from whichmodel.core.facets import DirectLoo, LooScores
 from whichmodel.core.findings import Finding
 from whichmodel.core.predictive import Predictive
 from whichmodel.core.wording import counted
+from whichmodel.models.multilevel.conditional import Conditional
 from whichmodel.models.multilevel.draws import Draws
-from whichmodel.models.multilevel.group_integrals import log_densities
+from whichmodel.models.multilevel.group_integrals import rounding_gain
 from whichmodel.models.multilevel.mending import Mended, Mender
 from whichmodel.models.multilevel.propagation import Tilted, by_extras, over_rows
 from whichmodel.models.multilevel.regression import Multilevel
@@ -29,23 +30,25 @@ class MultilevelLoo(DirectLoo):
         self.rounded = self._observations.rounded
 
     def scores(self) -> LooScores:
-        (fitted, kept_in, *moments), mended, fit = self._by_node, self._mended, self._fit
+        (_, kept_in, *moments), mended = self._by_node, self._mended
         elpd, weights = mended.scores, np.exp(self._log_weights[:, 0])
+        lppd = log_sum(self._log_weights + kept_in)
         if self.rounded:
-            with np.errstate(all="ignore"):
-                scored, extras = self._observations.scored, fit.given.extras
-                left_out = log_densities(scored, *self._cavities(np.arange(len(elpd))), extras)
-                elpd = elpd + log_sum(mended.log_weights + left_out) - log_sum(mended.log_weights + fitted)
-                kept_in = log_densities(scored, fit.mean, fit.variance, extras)
+            own = self._nodes.for_rounding
+            left_out = _cavities(own, slice(None))
+            elpd = elpd + rounding_gain(self._observations, mended.log_weights, *left_out, own.given.extras)
+            lppd += rounding_gain(
+                self._observations, self._log_weights, own.mean, own.variance, own.given.extras
+            )
         if mended.doubtful.any():
             self._note(_rough(int(mended.doubtful.sum())))
         of_fitted, of_scored, of_product = (weights @ moment for moment in moments)
         penalty = of_product - of_fitted * of_scored + self._unseen_sway
-        return LooScores(elpd, log_sum(self._log_weights + kept_in), penalty, mended.refitted)
+        return LooScores(elpd, lppd, penalty, mended.refitted)
 
     def predictive(self, rows: Ints) -> Predictive:
         """One normal for each row, with the moments of its mixture over the nodes."""
-        weights, (means, variances) = np.exp(self._mended.log_weights[:, rows]), self._cavities(rows)
+        weights, (means, variances) = np.exp(self._mended.log_weights[:, rows]), _cavities(self._fit, rows)
         mean = (weights * means).sum(0)
         variance = (weights * (variances + (means - mean) ** 2)).sum(0)
         extras = [(weights * extra).sum(0) for extra in self._fit.given.extras]
@@ -75,16 +78,6 @@ class MultilevelLoo(DirectLoo):
         with np.errstate(all="ignore"):
             return over_rows(self._fit, _left_out_and_kept_in, fine=True)
 
-    def _cavities(self, rows: Ints) -> tuple[Floats, Floats]:
-        """Nodes × rows of the linear predictor's mean and variance, given the other rows."""
-        sites, mean, variance = (
-            self._fit.sites.take(rows),
-            self._fit.mean[:, rows],
-            self._fit.variance[:, rows],
-        )
-        variance = variance / _unlevered(sites.weight * variance)
-        return mean - variance * sites.slope_at(mean), variance
-
     @cached_property
     def _unseen_sway(self) -> Floats | float:
         """Where the mode stands for all the nodes, a row's pull on the extras is found to first order."""
@@ -104,6 +97,13 @@ def _left_out_and_kept_in(rows: Tilted) -> list[Floats]:
     top = fitted.max(0)
     kept_in = top + np.log(rows.expected(np.exp(fitted - top)))
     return [rows.log_mass - without_site, kept_in, *map(rows.expected, (fitted, scored, fitted * scored))]
+
+
+def _cavities(fit: Conditional, rows: Rows) -> tuple[Floats, Floats]:
+    """Fits × rows of the linear predictor's mean and variance, given the other rows."""
+    sites, mean, variance = fit.sites.take(rows), fit.mean[:, rows], fit.variance[:, rows]
+    variance = variance / _unlevered(sites.weight * variance)
+    return mean - variance * sites.slope_at(mean), variance
 
 
 def _unlevered(leverage: Floats) -> Floats:

@@ -66,7 +66,9 @@ class Mender:
         by_node, weights = by_node + corrections, np.exp(nodes.log_weights)
         scores = sign * log_sum(nodes.log_weights[:, None] + sign * by_node) - unseen_sway
         log_weights = nodes.log_weights[:, None] + (0 if self.new else scores - by_node + unseen_sway)
-        sway = weights @ (by_node - weights @ by_node) ** 2 + unseen_sway
+        # The far side of a score that falls ever faster shows only once the nodes are weighted towards it.
+        moved = np.exp(nodes.log_weights[:, None] + sign * (by_node - scores - unseen_sway))
+        sway = np.maximum(*(_variance(by_node, each) for each in (weights[:, None], moved))) + unseen_sway
 
         risk = np.fmax(np.median(risk, axis=0), _GRAVE * sway / nodes.rule.reach)
         cost = _REFIT_OVERHEAD + (len(weights) + _STEPS_TO_MODE) * self.posterior.rows.work
@@ -112,3 +114,7 @@ class Mender:
         felt = Sites(sites.weight / softened, sites.slope_at(mean) / softened, mean)
         corrections = groups.corrections(rows, risk, not new, budget)
         return corrections, risks(fit, felt, mean, np.maximum(variance - own, 0), sign)
+
+
+def _variance(values: Floats, weights: Floats) -> Floats:
+    return (weights * (values - (weights * values).sum(0)) ** 2).sum(0)

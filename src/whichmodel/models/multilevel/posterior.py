@@ -7,7 +7,7 @@ import numpy as np
 
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import FitError
-from whichmodel.models.multilevel.conditional import Sites
+from whichmodel.models.multilevel.conditional import Conditional, Sites
 from whichmodel.models.multilevel.effort import USUAL, Effort
 from whichmodel.models.multilevel.hyperparameters import Hyperparameters
 from whichmodel.models.multilevel.marginal import FOR_GRADIENTS, Evaluation, Marginal
@@ -54,6 +54,11 @@ class Nodes:
         return at.marginal.at(
             (weights @ at.points)[None], Sites(*((weights @ each)[None] for each in at.fit.sites))
         )
+
+    @property
+    def for_rounding(self) -> Conditional:
+        """Outside the normal family, the probability of y ± ½ is too dear for every node."""
+        return (self.at if self.at.fit.observations.family.gaussian else self.centre).fit
 
 
 class Posterior:

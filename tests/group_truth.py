@@ -120,7 +120,7 @@ class Exact:
 
     def _parts(self, point):
         """The likelihood of each group, of each row's others in its group, and of each row alone."""
-        by_row = self.by_node(point)
+        by_row = np.maximum(self.by_node(point), -1e6)
         by_group = by_row.sum(1)
         return (
             self._integrated(by_group),

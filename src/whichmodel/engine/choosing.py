@@ -30,6 +30,7 @@ class Choices:
 
     `unscored` pairs a criterion with a candidate that it could not score this time. `lacking` names the
     candidates that it can never score. `doubted` are the bases on which some score failed its diagnostics.
+    `known_groups` are the factors that candidates have effects for, where single rows were held out.
     """
 
     picks: dict[str, str] = field(default_factory=dict)
@@ -39,6 +40,7 @@ class Choices:
     lacking: dict[str, list[str]] = field(default_factory=dict)
     doubted: set[str] = field(default_factory=set)
     failure: str = ""
+    known_groups: tuple[str, ...] = ()
 
 
 class Chooser:
@@ -74,6 +76,8 @@ class Chooser:
 
     def choose(self, record: Record) -> Choices:
         choices, used = Choices(sizes=record.column(SIZE.key)), list(self._bases.values())
+        if record.folds.predicts == "row":
+            choices.known_groups = max((model.factors for model in record.models.values()), key=len)
         for criterion, basis in self._bases.items():
             if lacking := record.lacking(basis):
                 choices.lacking[criterion] = lacking

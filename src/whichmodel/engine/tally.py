@@ -38,7 +38,7 @@ def agreement(samples: Sequence[Choices], criteria: Sequence[str]) -> pd.DataFra
     return pd.DataFrame(rows, columns=["criteria", "rate", "se"])
 
 
-def common_criteria(chooser: Chooser, samples: Iterable[Choices]) -> tuple[list[str], list[Finding]]:
+def common_criteria(chooser: Chooser, samples: Sequence[Choices]) -> tuple[list[str], list[Finding]]:
     """The criteria that every candidate has, and notes on what they mean here."""
     lacking = {criterion: names for sample in samples for criterion, names in sample.lacking.items()}
     findings = []
@@ -46,6 +46,11 @@ def common_criteria(chooser: Chooser, samples: Iterable[Choices]) -> tuple[list[
         names = listed(dict.fromkeys(name for names in lacking.values() for name in names))
         message = f"Left out {listed(lacking)}, which cannot score {names} on new samples."
         findings.append(Finding("criterion_left_out", message))
+    if factors := max((sample.known_groups for sample in samples), key=len, default=()):
+        message = f"Single rows are held out, so CV, LOO and the verdict are for a new row of a known {listed(factors)}."
+        findings.append(
+            Finding("known_groups", message, remedy=f"For a new {factors[0]}, pass it as group (--group).")
+        )
     if chooser.cv == LOG_SCORE:
         message = (
             "Cross-validation uses the log score, since squared error cannot judge these candidates' "

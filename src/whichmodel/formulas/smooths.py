@@ -59,6 +59,7 @@ class SmoothCurve:
 
     name: str
     level: int
+    label: str  # Such as "g = a", and empty where there are no levels.
     x: Floats
     bends: Bends
 
@@ -80,13 +81,14 @@ class Smoother:
     @cached_property
     def curves(self) -> list[SmoothCurve]:
         """A level with too few values of x has only its straight line."""
-        labels = [""] if self.by is None else [f"[{level}]" for level in self.by.levels]
-        own = (self.x[self.levels == level] for level in range(len(labels)))
-        return [
-            SmoothCurve(self.name + label, level, x, Bends(x, self.most_knots))
-            for level, (label, x) in enumerate(zip(labels, own, strict=True))
-            if len(np.unique(x)) >= FEWEST_KNOTS
-        ]
+        curves = []
+        for level, label in enumerate([""] if self.by is None else self.by.levels):
+            if len(np.unique(x := self.x[self.levels == level])) >= FEWEST_KNOTS:
+                name, label = (
+                    (f"{self.name}[{label}]", f"{self.by.name} = {label}") if self.by else (self.name, "")
+                )
+                curves.append(SmoothCurve(name, level, label, x, Bends(x, self.most_knots)))
+        return curves
 
     def held_inside(self, x: Floats, levels: Ints, trained: Ints | slice = slice(None)) -> Floats:
         """Each value, or else the nearest end of those that its level was `trained` on."""

@@ -39,8 +39,8 @@ _ROUTINE = (
     "refitted",
     "group_psis",
     "loo_left_out",
-    "some_lone_groups",
 )
+_MANY_LONE = 0.1
 # A narrow terminal gives these up, in this order, before it breaks the table in two.
 _SPARE = ("r2", "weight", SQUARED_ERROR.key, BRIER.key, AIC.key, SIZE.key, BIC.key)
 
@@ -90,6 +90,8 @@ def _is_routine(found: Finding, case: Case) -> bool:
     if found.code == "misfit":  # That a model which is ruled out does not fit either is no news.
         behind = case.decision.behind
         return found.model in behind and case.decision.standing_of(found.model) is Standing.RULED_OUT
+    if found.code == "lone_groups":
+        return found.numbers["share"] < _MANY_LONE
     return found.severity == "note" and found.code in _ROUTINE
 
 

@@ -166,13 +166,15 @@ class Comparison(Result):
         return summarise(self._analysis.case, self._record, self.findings, self.sensitivity)
 
     def to_dict(self) -> dict[str, Any]:
-        folds, widths = self._record.folds, self.sensitivity
+        folds, widths, case = self._record.folds, self.sensitivity, self._analysis.case
         content = {
             "n": self.n,
             "goal": self.goal,
             "basis": self.basis,
             "predicts": folds.predicts,
             "held_out": folds.description,
+            "factors": list(case.factors),
+            "for_new_group": case.for_new_group and case.for_new_group.recommended,
             "n_scored": self._board.by_prediction and self._board.by_prediction.rows,
             "kinds": {name: model.kind for name, model in self._record.models.items()},
             "verdict": self.verdict,

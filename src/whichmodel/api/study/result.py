@@ -46,7 +46,7 @@ class Study(Result):
         self.truth = truth
         self.inputs = inputs
         self._samples = self._by_size([trial.choices for trial in trials])
-        self.criteria, findings = tally.common_criteria(plan.chooser, (trial.choices for trial in trials))
+        self.criteria, findings = tally.common_criteria(plan.chooser, [trial.choices for trial in trials])
         for n, samples in self._samples.items():
             findings += tally.mishaps(samples, f"samples of {n:,} rows")
         self.findings: list[Finding] = findings

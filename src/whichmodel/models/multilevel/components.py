@@ -96,7 +96,7 @@ def smooths(state: MultilevelState, level: float) -> pd.DataFrame:
         slopes = draws.fixed[:, 1 + layout.design.slope_of(smoother, curve.level)]
         heights = np.outer(slopes, x - curve.x.mean()) + bends[:, layout.curve_of == index] @ curve.bends(x).T
         low, high = np.quantile(heights, tails(level), axis=0)
-        own = {"smooth": curve.name, "term": smoother.name, "argument": smoother.argument, "x": x}
+        own = {"term": smoother.name, "level": curve.label, "argument": smoother.argument, "x": x}
         df = 1 + state.bends_learned[index]
         parts.append(pd.DataFrame(own | {"estimate": heights.mean(0), "low": low, "high": high, "df": df}))
     return pd.concat(parts, ignore_index=True)

@@ -6,7 +6,8 @@ from math import inf
 
 @dataclass(frozen=True)
 class Effort:
-    """The `work` to spend on nodes, and the `most` of them. Past the work in `limit`, the mode stands for all.
+    """The `work` to spend on nodes, and the `most` of them. Where the fewest would pass the work in `limit`, the
+    mode stands for all.
 
     A like posterior's nodes serve if their weights stay this `even`, as a share of what they were. The search
     for the mode ends at a step whose square, in sds, is under the `tolerance`.
@@ -22,5 +23,5 @@ class Effort:
 MODE_ALONE = Effort(0, 1, 0, tolerance=1.0)
 FOLD = Effort(4e6, 81, 3e7, even=0.3)
 NEW_GROUPS = Effort(1e7, 256, inf)  # A fold whose test rows lean on a poorly known sd.
-USUAL = Effort(3e7, 125, 4e8)
+USUAL = Effort(3e7, 125, 3e8)
 THOROUGH = Effort(3e8, 729, inf)  # For intervals and evidence.

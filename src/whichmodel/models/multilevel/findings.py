@@ -14,7 +14,7 @@ from whichmodel.models.multilevel.regression import Multilevel
 from whichmodel.models.observations import Observations
 
 _FEW_GROUPS = 5
-_MOSTLY, _NOTABLE = 0.5, 0.1
+_NOTABLE = 0.1
 _NEARLY_ALL_KNOTS = 0.9
 # An sd on the scale of a log or log odds that only a likelihood with no maximum runs to.
 _RUNAWAY_SD = 40.0
@@ -40,7 +40,7 @@ def of_groups(layout: Layout, observations: Observations) -> Iterator[Finding]:
                 f"{lone:,} of the {len(sizes):,} groups of {factor} {'has' if lone == 1 else 'have'} one row. "
                 "With that row left out, such a group is predicted as a new one."
             )
-            yield Finding("lone_groups" if lone > _MOSTLY * len(sizes) else "some_lone_groups", message)
+            yield Finding("lone_groups", message, numbers={"share": lone / len(sizes)})
         if (pure := int((_is_pure(observations, codes) & (sizes > 1)).sum())) > _NOTABLE * len(sizes):
             what = (
                 "only zeros"

@@ -29,6 +29,7 @@ _GRAVE, _DOUBTFUL = 0.3, 2.0
 _REFITS, _GROUPS = 20, 0.1
 _GROUPS_PER_ROW = 100
 _VERY_LOOSE = 0.7
+_HEAVY_REACH = 1.0
 _REFIT_OVERHEAD, _STEPS_TO_MODE = 5e6, 4
 
 
@@ -58,11 +59,13 @@ class Mender:
     def mend(self, by_node: Floats, unseen_sway: Floats | float = 0.0) -> Mended:
         """A row's sway is the variance of its score over the hyperparameters. Nodes may not show all of it."""
         nodes, sign = self.posterior.nodes(self.effort), 1 if self.new else -1
-        corrections, risk = np.zeros((2, 1, 1))
+        (corrections, risk), reach = np.zeros((2, 1, 1)), nodes.rule.reach
         if self.effort.work and not is_exact(nodes.at.fit.observations):
             corrections, risk = self._in_small_groups(
                 nodes.at.fit if self._at_each(nodes) else nodes.centre.fit
             )
+        if not self.table.family.log_concave and len(corrections) == 1:
+            reach = _HEAVY_REACH  # Without an outlier, the weight of the tails may lie far beyond the nodes.
         by_node, weights = by_node + corrections, np.exp(nodes.log_weights)
         scores = sign * log_sum(nodes.log_weights[:, None] + sign * by_node) - unseen_sway
         log_weights = nodes.log_weights[:, None] + (0 if self.new else scores - by_node + unseen_sway)
@@ -70,7 +73,7 @@ class Mender:
         moved = np.exp(nodes.log_weights[:, None] + sign * (by_node - scores - unseen_sway))
         sway = np.maximum(*(_variance(by_node, each) for each in (weights[:, None], moved))) + unseen_sway
 
-        risk = np.fmax(np.median(risk, axis=0), _GRAVE * sway / nodes.rule.reach)
+        risk = np.fmax(np.median(risk, axis=0), _GRAVE * sway / reach)
         cost = _REFIT_OVERHEAD + (len(weights) + _STEPS_TO_MODE) * self.posterior.rows.work
         affordable = max(
             int(_REFITS * self.effort.work / cost), int(self.effort.work and risk.max() > _DOUBTFUL)

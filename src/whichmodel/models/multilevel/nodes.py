@@ -24,6 +24,8 @@ def bending(observations: Observations, extras: list[Floats]) -> Floats | float:
 def nodes_for(looseness: Floats, dimensions: int = 1) -> tuple[Floats, Floats]:
     """Nodes × dimensions of a standard normal, and a column of log weights."""
     worst = np.fmax.reduce(looseness, axis=None, initial=0)
+    # A rule is still good to 1e-3 at thrice its limit, so a few loose rows need not set it for all.
+    worst = min(worst, np.fmax(worst / 3, 1.5 * looseness.mean()))
     count = next((count for most, count in _COUNTS if worst < most), None)
     if dimensions == 1:
         return normal_grid(count, 1) if count else _far()

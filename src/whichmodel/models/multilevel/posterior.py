@@ -19,6 +19,7 @@ from whichmodel.numerics.quadrature import log_sum
 from whichmodel.numerics.quasi_newton import Limits, Summit, ascend
 
 _LONGEST_STEP = 1.5
+_WELL_KNOWN = 0.15  # Dear nodes are not spent where every hyperparameter has a smaller sd.
 _LOOSE = 0.3  # Under this looseness, what the sites miss of the groups does not move the mode.
 
 
@@ -78,7 +79,7 @@ class Posterior:
         self._marginal, self._starts, self._sites, self._like = marginal, starts, sites, like
         self.rows, self.hyperparameters = marginal.rows, marginal.hyperparameters
         self._tolerance = tolerance
-        self._nodes: dict[int, Nodes] = {}
+        self._nodes: dict[tuple[int, bool], Nodes] = {}
 
     @classmethod
     def afresh(
@@ -140,25 +141,36 @@ class Posterior:
     def nodes(self, effort: Effort) -> Nodes:
         size, work = self._starts.shape[1], self.rows.work
         fewest = max(2 * size, 3)
-        affordable = (fewest + (0 if self._like else len(PROBES) * size)) * work < effort.limit
-        rule = rule_within(max(min(int(effort.work / work), effort.most), fewest) if affordable else 1, size)
-        if len(rule.nodes) not in self._nodes:
+        count = max(min(int(effort.work / work), effort.most), fewest)
+        probed = (count + (len(PROBES) + 1) * size) * work < effort.limit
+        needless = (
+            not (probed or self._like) and np.linalg.norm(self._normal.axes, axis=1).max() < _WELL_KNOWN
+        )
+        rule = rule_within(1 if needless or fewest * work >= effort.limit else count, size)
+        if (key := (len(rule.nodes), probed)) not in self._nodes:
             with blas_threads(1):
-                self._nodes[len(rule.nodes)] = self._on_rule(rule, effort.even)
-        return self._nodes[len(rule.nodes)]
+                self._nodes[key] = self._on_rule(rule, effort.even, probed)
+        return self._nodes[key]
 
-    def _on_rule(self, rule: Rule, even: float) -> Nodes:
+    def _on_rule(self, rule: Rule, even: float, probed: bool) -> Nodes:
+        """Unless profiles can be `probed` or borrowed, they are taken to be normal."""
         if len(rule.nodes) == 1:
-            normal = Profiles.normal(self.mode.point, self.summit.curvature)
-            return Nodes(rule, normal, self.mode, self.mode.values - normal.points(rule.nodes)[1])
+            return Nodes(rule, self._normal, self.mode, self.mode.values - self._normal.points(rule.nodes)[1])
         if like := self._like:
-            least = even * like.nodes(USUAL).evenness
-            if (lent := self._weighed(rule, like.profiles, self._marginal, self._sites)).evenness > least:
+            theirs = like.nodes(USUAL)
+            least = even * theirs.evenness
+            if (lent := self._weighed(rule, theirs.profiles, self._marginal, self._sites)).evenness > least:
                 return lent
-            moved = replace(like.profiles, centre=self.mode.point)
+            moved = replace(theirs.profiles, centre=self.mode.point)
             if (lent := self._weighed(rule, moved, self._marginal, self.mode.fit.sites)).evenness > least:
                 return lent
-        return self._weighed(rule, self.profiles, self.mode.marginal, self.mode.fit.sites)
+        return self._weighed(
+            rule, self.profiles if probed else self._normal, self.mode.marginal, self.mode.fit.sites
+        )
+
+    @cached_property
+    def _normal(self) -> Profiles:
+        return Profiles.normal(self.mode.point, self.summit.curvature)
 
     @staticmethod
     def _weighed(rule: Rule, profiles: Profiles, marginal: Marginal, sites: Sites | None) -> Nodes:

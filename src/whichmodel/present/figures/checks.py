@@ -54,7 +54,7 @@ def statistics(values: Mapping[str, tuple[float, Floats, float]]) -> Figure:
     """Each statistic has the data's value, the simulated values and a p-value."""
     figure, axes = style.panel_grid(len(values), height=1.25 if len(values) > 2 else 2.2)
     for ax, name, (observed, simulated, p) in zip(
-        axes, style.labels(values, 18), values.values(), strict=True
+        axes, style.labels(values, 24), values.values(), strict=True
     ):
         if len(finite := simulated[np.isfinite(simulated)]):
             ax.stairs(*_histogram(finite), fill=True, color=style.SKY)

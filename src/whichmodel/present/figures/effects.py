@@ -40,16 +40,16 @@ def group_effects(effects: pd.DataFrame) -> Figure:
 def smooths(curves: pd.DataFrame, scale: str) -> Figure:
     """A panel for each s(), with a line for each level. `scale` names that of the linear predictor."""
     panels = list(curves.groupby("term", sort=False))
-    crowded = any(rows["smooth"].nunique() > 1 for _, rows in panels)
+    crowded = any(rows["level"].nunique() > 1 for _, rows in panels)
     alone = len(panels) == 1 or crowded
     figure, axes = style.panel_grid(len(panels), 1 if alone else 2, height=3.2 if alone else 2.2)
     for ax, (term, rows) in zip(axes, panels, strict=True):
-        lines = dict(list(rows.groupby("smooth", sort=False)))
-        names = style.labels([name.removeprefix(term).strip("[]") or term for name in lines], 24)
+        lines = dict(list(rows.groupby("level", sort=False)))
+        names = style.labels([level or term for level in lines], 24)
         ax.axhline(0, color=style.GREY, linewidth=0.8)
         for position, (name, line) in enumerate(zip(names, lines.values(), strict=True)):
             look = style.line_style(position)
-            ax.plot(line["x"], line["estimate"], label=f"{name}, {line['df'].iloc[0]:.1f} df", **look)
+            ax.plot(line["x"], line["estimate"], label=f"{name} ({line['df'].iloc[0]:.1f} df)", **look)
             ax.fill_between(line["x"], line["low"], line["high"], color=look["color"], alpha=0.16, lw=0)
         ax.set_xlabel(style.label(rows["argument"].iloc[0], 28))
         scales.plain(ax.xaxis, 5 if alone else 4)

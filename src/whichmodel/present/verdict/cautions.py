@@ -178,8 +178,8 @@ def dependence_finding(
         remedy = f"Give every candidate the term {_group_term(found)}, or use the goal predict."
     elif found.kind == "group":
         remedy += f" To model the groups, add {_group_term(found)}."
-    elif found.kind != "copies" and factors:
-        remedy += f" A slope for each {factors[0]}, as in (x|{factors[0]}), may account for it."
+    elif found.kind == "order" and factors:
+        remedy += f" A slope or a curve for each {factors[0]}, as in (x|{factors[0]}), may account for it."
     return Finding(
         "dependent_rows",
         f"{evidence}, so the errors here are too small, and flexible models look too good.",

@@ -125,7 +125,7 @@ def test_a_study_draws_whole_groups_with_new_effects(table):
     )
     assert found.truth == GROUPED
     assert (found.rates.set_index("model").loc[GROUPED, "rate"] == 1).all()
-    assert (found.table["regret"] == 0).all()
+    assert (found.regret["regret"] == 0).all()
     assert "known_groups" in [finding.code for finding in found.findings]
 
 

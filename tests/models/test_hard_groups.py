@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from group_truth import Exact, simulate
 
 import whichmodel as wm
 
@@ -68,13 +69,21 @@ def test_a_correlation_of_one_is_said_plainly(table):
         ("y ~ x + (1|two)", None, "few_groups"),
         ("count ~ (1|row)", "poisson", "effect_for_each_row"),
         ("won ~ x + (1|g)", None, "pure_groups"),
-        ("won ~ x + (x|g)", None, "rough_likelihood"),
+        ("won ~ x + (x|g)", None, "pure_groups"),
     ],
 )
 def test_a_hard_case_has_its_finding_and_every_score(table, formula, family, code):
     result = wm.compare(formula, table, family=family, cv=3)
     assert code in messages(result)
     assert np.isfinite(result.table[["aic", "elpd_loo", "elpd_cv", "cv_mse"]]).all(axis=None)
+
+
+def test_a_poor_laplace_approximation_is_said_with_its_direction():
+    rows = simulate("bernoulli", 60, 3, 2, slope_sd=1.5)
+    fit = wm.Model("y ~ x + (x|g)").fit(rows)
+    (finding,) = (each for each in fit.findings if each.code == "rough_likelihood")
+    error = fit.maximum_likelihood.maximum().log_lik - Exact(rows, "bernoulli", slopes=True).maximum()
+    assert error * finding.numbers["error"] > 0
 
 
 def test_a_group_of_one_row_is_scored_as_a_new_group(table):

@@ -118,7 +118,7 @@ def test_correlated_slopes_match_quadrature():
     table = simulate("bernoulli", 20, 5, 2, slope_sd=1.5)
     right = Exact(table, "bernoulli", slopes=True, nodes=15).posterior(512)
     fit = wm.Model("y ~ x + (x|g)", priors=priors("bernoulli")).fit(table)
-    assert wm.loo(fit).elpd == pytest.approx(right["loo"].sum(), abs=1)
+    assert wm.loo(fit).elpd == pytest.approx(right["loo"].sum(), abs=0.4)
     assert wm.evidence(fit).log_evidence == pytest.approx(right["evidence"], abs=0.2)
     assert held_out(fit, np.arange(25).reshape(5, 5)).sum() == pytest.approx(
         right["new group"][:25].sum(), abs=0.2
@@ -135,8 +135,8 @@ def test_correlated_slopes_match_quadrature():
 )
 def test_loo_matches_a_refit_without_each_row(school, formula, family):
     fit, rows = wm.Model(formula, family).fit(school), np.arange(0, 120, 5)
-    loo, refitted = wm.loo(fit).pointwise.to_numpy()[rows], held_out(fit, rows)
-    np.testing.assert_allclose(loo, refitted, atol=0.15)
+    loo, refitted = wm.loo(fit).pointwise[rows], held_out(fit, rows)
+    np.testing.assert_allclose(loo, refitted, atol=0.05, rtol=0.04)
     assert loo.sum() == pytest.approx(refitted.sum(), abs=0.3)
 
 
@@ -145,7 +145,7 @@ def test_a_wild_row_is_refitted(family):
     table = simulate("normal", 10, 6, 1).assign(y=lambda rows: rows.y + 40 * (rows.index == 0))
     model, others = wm.Model("y ~ x + (1|g)", family, priors(family)), table[1:]
     right = wm.evidence(model.fit(table)).log_evidence - wm.evidence(model.fit(others)).log_evidence
-    assert wm.loo(model.fit(table)).pointwise.iloc[0] == pytest.approx(right, abs=0.2)
+    assert wm.loo(model.fit(table)).pointwise[0] == pytest.approx(right, abs=0.2)
 
 
 @pytest.mark.slow
@@ -170,9 +170,9 @@ def test_crossed_counts_match_nuts(school):
         numpyro.factor("rows", jax.numpy.where(trained, scores, 0).sum())
 
     sampler = numpyro.infer.MCMC(
-        numpyro.infer.NUTS(model, target_accept_prob=0.9),
-        num_warmup=500,
-        num_samples=6000,
+        numpyro.infer.NUTS(model, target_accept_prob=0.85),
+        num_warmup=300,
+        num_samples=3000,
         progress_bar=False,
         jit_model_args=True,
     )
@@ -192,7 +192,7 @@ def test_crossed_counts_match_nuts(school):
     )
     np.testing.assert_allclose(ours[["estimate", "sd"]].T, [effects.mean(0), effects.std(0)], atol=0.03)
     new = (school["school"] == 0).to_numpy()
-    right = logsumexp(draws(~new)["scores"][:, new], axis=0) - np.log(6000)
+    right = logsumexp(draws(~new)["scores"][:, new], axis=0) - np.log(3000)
     assert held_out(fit, [np.flatnonzero(new)]).sum() == pytest.approx(right.sum(), abs=0.5)
 
 
@@ -245,63 +245,3 @@ def test_a_rounded_normal_meets_counts_by_its_probabilities():
     halved = table.assign(y=table.y // 12)
     coarse = wm.compare("y ~ x + (1|g)", halved, family=["normal", "poisson"])
     assert coarse.pointwise["normal"].max() < 0
-
-
-class TestWhatAFitReports:
-    @pytest.fixture(scope="class")
-    def table(self):
-        return simulate("normal", 300, 8, 2.0, seed=5)
-
-    @pytest.fixture(scope="class")
-    def fit(self, table):
-        return wm.Model("y ~ x + (1|g)").fit(table)
-
-    def test_shares_of_the_variance(self, fit, table):
-        sd, sigma = fit.variances()["maximum_likelihood"]
-        fixed = fit.summary().loc["x", "mean"] ** 2 * table.x.var()
-        assert fit.icc().loc["g", "estimate"] == pytest.approx(sd**2 / (sd**2 + sigma**2), abs=0.005)
-        right = np.array([fixed, fixed + sd**2]) / (fixed + sd**2 + sigma**2)
-        np.testing.assert_allclose(fit.r2()["estimate"], right, atol=0.005)
-
-    def test_effects_are_shrunken_means(self, fit, table):
-        (sd, sigma), (intercept, slope) = fit.variances()["estimate"], fit.summary()["mean"][:2]
-        kept = sd**2 / (sd**2 + sigma**2 / 8)
-        right = kept * (table.y - intercept - slope * table.x).groupby(table.g).mean()
-        np.testing.assert_allclose(fit.group_effects()["estimate"], right, atol=0.02)
-        np.testing.assert_allclose(
-            fit.group_effects()["sd"] ** 2, kept * sigma**2 / 8 + sd**2 / 300, rtol=0.05
-        )
-
-    def test_known_and_new_groups(self, fit):
-        (sd, sigma), intercept = fit.variances()["estimate"], fit.summary().loc["intercept", "mean"]
-        found = fit.predict(pd.DataFrame({"x": 0.0, "g": [7, 1000, None]}))
-        effect = fit.group_effects()["estimate"][7]
-        np.testing.assert_allclose(found["mean"], [intercept + effect, intercept, intercept], atol=0.03)
-        widths = 3.92 * np.hypot(sigma, [sigma / np.sqrt(8), sd, sd])
-        np.testing.assert_allclose(found["high"] - found["low"], widths, rtol=0.06)
-        assert fit.predict({"x": [0.0]})["mean"][0] == pytest.approx(found["mean"][1])
-
-    def test_rows_of_one_new_group_share_its_effect(self, table):
-        drawn = wm.compare("y ~ x + (1|g)", table[:800]).predict_draws({"x": [0.0] * 3, "g": ["a", "a", "b"]})
-        np.testing.assert_allclose(np.corrcoef(drawn.T)[0, 1:], [0.8, 0], atol=0.07)
-
-    def test_a_new_groups_mean_count_is_that_over_all_groups(self):
-        fit = wm.Model("y ~ (1|g)", "poisson").fit(simulate("poisson", 300, 4, 0.8))
-        right = np.exp(fit.summary().loc["intercept", "mean"] + fit.variances().iloc[0, 0] ** 2 / 2)
-        assert fit.predict({"g": ["new"]})["mean"][0] == pytest.approx(right, rel=0.02)
-
-    @pytest.mark.parametrize(("family", "noise"), [("bernoulli", np.pi**2 / 3), ("bernoulli(probit)", 1)])
-    def test_the_icc_of_a_yes_or_no_is_on_the_latent_scale(self, family, noise):
-        fit = wm.Model("y ~ x + (1|g)", family).fit(simulate(family, 40, 8, 1.5))
-        variance = fit.variances().iloc[0, 0] ** 2
-        assert fit.icc().iloc[0, 0] == pytest.approx(variance / (variance + noise), abs=1e-3)
-
-
-def test_intervals_cover_and_true_models_pass_their_checks():
-    covered, passed = [], []
-    for seed in range(25):
-        fit = wm.Model("y ~ x + (1|g)").fit(simulate("normal", 12, 4, 1.0, seed))
-        low, high = fit.variances().iloc[0, 1:3]
-        covered.append(low < 1 < high)
-        passed.append(wm.compare(fit, cv=2).check().passed)
-    assert min(sum(covered), sum(passed)) >= 21

@@ -28,9 +28,15 @@ Here = TypeVar("Here", bound=Evaluated)
 
 @dataclass(frozen=True, eq=False)
 class Summit(Generic[Here]):
+    """`remaining` is the square of the step that is left to the top, in sds."""
+
     top: Here
     curvature: Floats
-    converged: bool
+    remaining: float
+
+    @property
+    def converged(self) -> bool:
+        return self.remaining < _NEAR_ENOUGH
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +68,7 @@ def ascend(
         else:
             break
         curvature, here = _updated(curvature, there.point - point, gradient - there.gradient), there
-    return Summit(here, curvature, bool(gain < _NEAR_ENOUGH))
+    return Summit(here, curvature, gain)
 
 
 def _updated(curvature: Floats, step: Floats, fall: Floats) -> Floats:

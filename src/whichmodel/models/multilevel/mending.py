@@ -87,14 +87,12 @@ class Mender:
     def _at_each(self, nodes: Nodes) -> bool:
         """Whether to integrate the groups at each node. Otherwise the centre's corrections serve for all.
 
-        That errs by under 1 in a total, unless heavy tails give a group's effects two peaks.
+        That errs by up to 1 in a total, unless heavy tails give a group's effects two peaks.
         """
         if looseness_of_groups(fit := nodes.centre.fit) < _VERY_LOOSE:
             return False
         pairs = (np.bincount(fit.columns.terms[0].codes) ** 2).sum() * len(nodes.log_ratios)
-        affordable = (
-            not self.new and pairs * cost_of_a_pair(fit.columns.terms[0].width) < _GROUPS * self.effort.work
-        )
+        affordable = not self.new and pairs * cost_of_a_pair(fit.columns.terms[0].width) < self.effort.work
         return bool(affordable or not self.table.family.log_concave)
 
     def _in_small_groups(self, fit: Conditional) -> tuple[Floats, Floats]:
@@ -106,7 +104,8 @@ class Mender:
             return np.zeros((1, 1)), risks(fit, sites, mean, variance, sign)
         groups = SmallGroups(fit, self.table, fit.columns.positions)
         rows = Members.of(fit, new.columns, new.columns.positions, mean) if new else groups.trained
-        own, budget = groups.variances(rows), max(_GROUPS * self.effort.work, _GROUPS_PER_ROW * mean.size)
+        share = 1 if len(mean) > 1 and not new else _GROUPS
+        own, budget = groups.variances(rows), max(share * self.effort.work, _GROUPS_PER_ROW * mean.size)
         risk = risks(fit, sites, mean, own, sign)
         if (
             not fit.observations.family.log_concave

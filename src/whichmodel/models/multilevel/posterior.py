@@ -19,6 +19,7 @@ from whichmodel.numerics.quadrature import log_sum
 from whichmodel.numerics.quasi_newton import Limits, Summit, ascend
 
 _LONGEST_STEP = 1.5
+_RESTARTS, _FAR = 6, 4.0
 _WELL_KNOWN = 0.15  # Dear nodes are not spent where every hyperparameter has a smaller sd.
 _LOOSE = 0.3  # Under this looseness, what the sites miss of the groups does not move the mode.
 
@@ -121,6 +122,14 @@ class Posterior:
         summit = ascend(
             _evaluate, here, like.summit.curvature if like else here.curvature(), limits, self._tolerance
         )
+        for _ in range(_RESTARTS):  # A prior far from the start leaves the search with a stale curvature.
+            if summit.remaining < _FAR:
+                break
+            summit = ascend(_evaluate, summit.top, summit.top.curvature(), limits, self._tolerance)
+        else:
+            raise FitError(
+                "its variances could not be located. Drop a term, or widen a prior that you stated."
+            )
         if like or looseness_of_groups(summit.top.fit) < _LOOSE:
             return summit
         return ascend(_evaluate, summit.top.tilted(), summit.curvature, limits, self._tolerance)

@@ -12,6 +12,7 @@ BENCHMARKS = {
     "cubic": "Ten polynomials by every route",
     "families": "Heavy tails and counts, repairs included",
     "scale": "Many rows",
+    "multilevel": "Group terms",
     "estimators": "Comparing estimators",
     "posteriors": "A model with its draws",
     "accuracy": "LOO without draws, on real tables",

@@ -36,7 +36,7 @@ def statistics(
         )
         for name, values in zip(SHAPES, _moments(sums), strict=True):
             if np.isfinite(values).all():
-                # Means that are closer than chance would make them are a variance of 0, which the model allows.
+                # Means closer than chance would make them are a variance of 0, which the model allows.
                 even = name == "spread" and bool(values[0] < values[1:].min())
                 found[name, factor] = Statistic(float(values[0]), values[1:], excused=even)
     return found

@@ -86,7 +86,7 @@ class Assessment:
 class ModelRecord(Assessment):
     """With what is known of the model itself. Only a built-in one has a `formula`.
 
-    `size` counts its parameters, with a smooth's degrees of freedom. It has effects for the groups of `factors`.
+    `size` counts its parameters, with a smooth's degrees of freedom. It has effects for its `factors`.
     """
 
     kind: str = ""

@@ -47,7 +47,8 @@ def common_criteria(chooser: Chooser, samples: Sequence[Choices]) -> tuple[list[
         message = f"Left out {listed(lacking)}, which cannot score {names} on new samples."
         findings.append(Finding("criterion_left_out", message))
     if factors := max((sample.known_groups for sample in samples), key=len, default=()):
-        message = f"Single rows are held out, so CV, LOO and the verdict are for a new row of a known {listed(factors)}."
+        known = f"a new row of a known {listed(factors)}"
+        message = f"Single rows are held out, so CV, LOO and the verdict are for {known}."
         findings.append(
             Finding("known_groups", message, remedy=f"For a new {factors[0]}, pass it as group (--group).")
         )

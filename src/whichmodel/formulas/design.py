@@ -139,7 +139,8 @@ class Design:
 
     def slope_of(self, smoother: Smoother, level: int) -> int:
         """The column of the straight part of one curve."""
-        block = next(b for b in self._blocks if self._smoothers.get(b.factors[0]) is smoother)  # type: ignore[call-overload]
+        factor = next(factor for factor, own in self._smoothers.items() if own is smoother)
+        block = next(block for block in self._blocks if block.factors[0] == factor)
         if smoother.by is None:
             return block.columns.start
         return block.columns.start + self._categories[block.factors[1]].position(smoother.by.levels[level])

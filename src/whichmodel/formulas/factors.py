@@ -158,8 +158,8 @@ class Smooth(Factor):
         )
         if amounts is not None and (amounts % 1).any():
             raise InputError(
-                f"In {self.node}, by must be a category, but {self.by} holds fractions. For a slope in {self.by} "
-                f"that changes along {self.inner}, write ns({self.inner}, df=4) * {self.by}."
+                f"In {self.node}, by must be a category, but {self.by} holds fractions. For a slope in "
+                f"{self.by} that changes along {self.inner}, write ns({self.inner}, df=4) * {self.by}."
             )
         if by is not None and len(by.levels) > MAX_SMOOTH_LEVELS:
             raise InputError(

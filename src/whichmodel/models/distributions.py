@@ -247,7 +247,7 @@ class _LogScale(Distribution):
 
 @dataclass(frozen=True)
 class LKJ(Distribution):
-    """Of a correlation matrix: flat for a `shape` of 1, and nearer the identity above. `x` is its determinant."""
+    """Of a correlation matrix with determinant `x`: flat for a `shape` of 1, nearer the identity above."""
 
     shape: float
 

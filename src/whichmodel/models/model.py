@@ -38,9 +38,9 @@ class Model(Candidate):
     """A regression to fit and compare.
 
     With no `family`, a response with two values is bernoulli and any other is normal. A link goes in
-    brackets, as in `bernoulli(probit)`. `priors` maps `intercept`, `coef` (all slopes), a term, `sigma`, `nu`,
-    `shape`, `phi`, or the `sd` and `cor` of group terms to a distribution; the rest keep weak defaults that
-    ignore units. `sampler="nuts"` scores from NUTS draws, even where none are needed.
+    brackets, as in `bernoulli(probit)`. `priors` maps `intercept`, `coef` (all slopes), a term, `sigma`,
+    `nu`, `shape`, `phi`, or the `sd` and `cor` of group terms to a distribution; the rest keep weak defaults
+    that ignore units. `sampler="nuts"` scores from NUTS draws, even where none are needed.
 
     >>> import whichmodel as wm
     >>> coin = wm.Model("heads ~ 1", priors={"intercept": "beta(30, 30)"})

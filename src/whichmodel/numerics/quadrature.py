@@ -66,6 +66,6 @@ def normal_grid(count: int, dimensions: int) -> tuple[Floats, Floats]:
 
 @cache
 def far_nodes() -> tuple[Floats, Floats]:
-    """In sds: close together near the mode, and far enough out for an exponential tail. With their log widths."""
+    """In sds, with their log widths: close near the mode, and far enough out for an exponential tail."""
     nodes = np.sinh(_FAR_SPACING * np.arange(-11, 12))
     return nodes, np.log(_FAR_SPACING * np.hypot(nodes, 1))

@@ -51,7 +51,7 @@ class Limits:
 def ascend(
     evaluate: Callable[[Floats, Here], Here], here: Here, curvature: Floats, limits: Limits, tolerance: float
 ) -> Summit[Here]:
-    """`evaluate` gets a point, and a nearby result to start from. `tolerance` is a squared distance in sds."""
+    """`evaluate` gets a point, and a nearby result to start from. `tolerance` is a squared step in sds."""
     gain = np.inf
     for _ in range(_MOST_STEPS):
         point, gradient = here.point, here.gradient

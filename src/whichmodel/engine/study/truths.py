@@ -152,7 +152,7 @@ class FittedTruth:
 def _groups(
     table: pd.DataFrame, columns: list[str], predictors: list[str]
 ) -> tuple[list[Ints], dict[str, Ints]]:
-    """The rows of each group of the first column that only groups, and the codes of the columns nested in it."""
+    """The rows of each group of the first column that only groups, and the codes of those nested in it."""
     codes = {name: pd.factorize(table[name])[0] for name in columns if name not in predictors}
     if not codes:
         return [], {}

@@ -74,7 +74,7 @@ def named_points(state: State, points: Floats) -> dict[str, Floats]:
 def named(
     training: Training, basis: Floats, parameters: Floats, variances: dict[str, Floats]
 ) -> dict[str, Floats]:
-    """Draws of the coefficients that the `basis` moves, in the formula's units. Then the variances and extras."""
+    """Draws of the coefficients that `basis` moves, in the formula's units. Then variances and extras."""
     design, family, names = training.design, training.family, ["intercept", *training.design.names]
     coefficients = training.all_rows.as_written(parameters[:, : len(names)])
     values = {names[c]: coefficients[:, c] for c in np.flatnonzero(basis.any(axis=1))} | variances

@@ -63,7 +63,7 @@ class RegressionRefits(Refits):
 
 
 def written_coefficients(whole: Training, fold: Training, parameters: Floats | None) -> dict[str, float]:
-    """NaN where the fold gives none. Without one of the levels, those of the others may mean something else."""
+    """NaN where the fold gives none. Without one of the levels, the others' may mean something else."""
     names, kept = ["intercept", *whole.design.names], whole.estimable[0]
     if parameters is None or not np.array_equal(fold.estimable[0], kept):
         return {names[column]: np.nan for column in kept}

@@ -1,1 +1,1 @@
-"""Group terms and smooths: normal coefficients whose variances are estimated. See docs/methods/multilevel.md."""
+"""Group terms and smooths: normal coefficients with estimated variances. See docs/methods/multilevel.md."""

@@ -12,7 +12,7 @@ from whichmodel.models.prior import Prior
 from whichmodel.models.regression import Regression
 from whichmodel.numerics.newton import inverse_roots
 
-# Jeffreys' prior straightens out away from its peak, so a parabola with its full curvature would be too tight.
+# Jeffreys' prior straightens out away from its peak, so a parabola with its full curvature is too tight.
 _CURVATURE_KEPT = 0.5
 
 
@@ -48,7 +48,7 @@ def as_normals(plain: Regression, prior: Prior) -> Coefficients:
 
 
 def _like_jeffreys(plain: Regression, default: Ints) -> tuple[Floats, Floats]:
-    """The mean and a root of the normal that pulls as the plain model's default does, at that model's mode."""
+    """The mean and a root of the normal that pulls as the plain model's default does at its mode."""
     posterior = plain.posterior
     assert isinstance(posterior, GeneralPosterior)
     (pseudo_rows,), coordinates = posterior.density.others, posterior.coordinates

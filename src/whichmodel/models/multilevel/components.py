@@ -1,4 +1,4 @@
-"""What a multilevel fit reports: variances, shares of the variance, each group's effects, and smooth curves."""
+"""What a multilevel fit reports: variances, their shares, each group's effects, and smooth curves."""
 
 from collections.abc import Mapping
 from contextlib import suppress

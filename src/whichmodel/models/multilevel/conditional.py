@@ -23,7 +23,7 @@ class Given:
 
 
 class Sites(NamedTuple):
-    """For each row, a parabola that stands for its log-likelihood: its curvature, and its slope `at` a place."""
+    """For each row, a parabola in place of its log-likelihood: its curvature, and its slope `at` a place."""
 
     weight: Floats
     slope: Floats
@@ -95,7 +95,7 @@ class Conditional:
         return ((self.effects**2).sum(1) + self.factorisation.log_determinant) / 2
 
     def slopes(self) -> Slopes:
-        """The coefficients' variance adds to the squared residuals as much as they have degrees of freedom."""
+        """The coefficients' variance adds their degrees of freedom to the squared residuals."""
         by_mean, by_sigma = self.observations.gradient(self.mean, *self.given.extras)
         return self._slopes((by_sigma.sum(1) + self.shares_learned.sum(1))[:, None], by_mean)
 

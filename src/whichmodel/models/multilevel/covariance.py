@@ -48,7 +48,7 @@ class Covariance:
 class CovarianceWithPrior(Covariance):
     """Log sds, and then the partial correlations of Lewandowski, Kurowicka and Joe (2009) on Fisher's scale.
 
-    They are of the effects that the upper triangular `basis` turns into those of the block. `log_sds` are their priors.
+    They are of the effects that the upper triangular `basis` turns into the block's. `log_sds` are priors.
     """
 
     log_sds: tuple[Distribution, ...]

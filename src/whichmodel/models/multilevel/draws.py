@@ -1,4 +1,4 @@
-"""Posterior draws. A nested group's effects are drawn when asked for, so memory does not grow with the groups."""
+"""Posterior draws. A nested group's effects are drawn when asked for, so groups cost no memory."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _POOL = 2**16
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """Each draw has its hyperparameters in `points`, and normal coefficients given the node that `fits` names."""
+    """Each draw has hyperparameters in `points`, and normal coefficients given the node that `fits` names."""
 
     model: Multilevel
     nodes: Nodes
@@ -75,7 +75,7 @@ class Draws:
         return [eta + self.of_new_groups(draws, terms, rng), *self.extras[draws].T[..., None]]
 
     def of_known_groups(self, draws: Ints, terms: Sequence[Grouped], dense: Floats, offset: Floats) -> Floats:
-        """Draws × rows of the linear predictor, without the effects of groups numbered past a term's count."""
+        """Draws × rows of the linear predictor, with no effects for groups past a term's count."""
         eta = offset + self.dense[draws] @ dense.T
         for index, term in enumerate(terms):
             rows = np.flatnonzero(term.codes < term.count)

@@ -1,4 +1,4 @@
-"""How finely the hyperparameters are integrated. Work is counted from sizes, never by a clock, so results repeat."""
+"""How finely the hyperparameters are integrated. Work is counted from sizes, not timed, so results repeat."""
 
 from dataclasses import dataclass
 from math import inf
@@ -6,7 +6,7 @@ from math import inf
 
 @dataclass(frozen=True)
 class Effort:
-    """The `work` to spend on nodes, and the `most` of them. Where the fewest would pass the work in `limit`, the
+    """The `work` to spend on nodes, and the `most` of them. Where the fewest would pass the `limit`, the
     mode stands for all.
 
     A like posterior's nodes serve if their weights stay this `even`, as a share of what they were. The search

@@ -37,7 +37,8 @@ def of_groups(layout: Layout, observations: Observations) -> Iterator[Finding]:
             continue
         if lone := int((sizes == 1).sum()):
             message = (
-                f"{lone:,} of the {len(sizes):,} groups of {factor} {'has' if lone == 1 else 'have'} one row. "
+                f"{lone:,} of the {len(sizes):,} groups of {factor} "
+                f"{'has' if lone == 1 else 'have'} one row. "
                 "With that row left out, such a group is predicted as a new one."
             )
             yield Finding("lone_groups", message, numbers={"share": lone / len(sizes)})
@@ -108,8 +109,9 @@ def of_maximum(model: Multilevel, found: MarginalMaximum) -> Iterator[Finding]:
         and abs(error := found.propagated(model.rows.observations) - found.log_lik) > _NOTABLE_ERROR
     ):
         message = (
-            f"Its log-likelihood is by Laplace's method, as in lme4 and glmmTMB, and that is about {abs(error):,.1f} "
-            f"too {'low' if error > 0 else 'high'} here. A gap in AIC or BIC under {2 * abs(error):,.0f} means little."
+            "Its log-likelihood is by Laplace's method, as in lme4 and glmmTMB, and that is about "
+            f"{abs(error):,.1f} too {'low' if error > 0 else 'high'} here. "
+            f"A gap in AIC or BIC under {2 * abs(error):,.0f} means little."
         )
         yield Finding(
             "rough_likelihood", message, numbers={"error": -error}, remedy="Go by LOO or by the evidence."
@@ -123,19 +125,23 @@ def _on_boundary(term: Term, root: Floats) -> Iterator[Finding]:
     sds, then = np.linalg.norm(written, axis=1), "LOO and the intervals allow for every plausible value."
     if none := [_in_words(effect) for effect, sd in zip(design.effects, sds, strict=True) if not sd]:
         message = (
-            f"The likeliest variance of {listed(none)} between the groups of {term.factor} is 0 (a singular fit): they differ no "
-            f"more than chance would make them. {then}"
+            f"The likeliest variance of {listed(none)} between the groups of {term.factor} is 0 "
+            f"(a singular fit): they differ no more than chance would make them. {then}"
         )
         remedy = f"The model without {design.term.text if not sds.any() else 'it'} fits as well."
         yield Finding("zero_variance", message, remedy=remedy)
         return
+    rank = int(np.count_nonzero(root.diagonal()))
     pair = listed(_in_words(effect) for effect in design.effects)
     what = (
         f"the likeliest correlation of {pair} is {'+' if written[0] @ written[1] > 0 else '−'}1"
         if len(sds) == 2
-        else f"the likeliest covariance has only {counted(int(np.count_nonzero(root.diagonal())), 'direction')} for {len(sds)} effects"
+        else f"the likeliest covariance has only {counted(rank, 'direction')} for {len(sds)} effects"
     )
-    message = f"In {design.term.text}, {what} (a singular fit): the groups do not show them varying separately. {then}"
+    message = (
+        f"In {design.term.text}, {what} (a singular fit): "
+        f"the groups do not show them varying separately. {then}"
+    )
     simpler = f"({design.term.written}||{term.factor}) and (1|{term.factor})"
     yield Finding("full_correlation", message, remedy=f"Compare it with {simpler}.")
 

@@ -62,7 +62,7 @@ class MultilevelFit(RegressionFit):
         return components.icc(self._own, level)
 
     def r2(self, level: float = 0.95) -> pd.DataFrame:
-        """The share of the variance that the fixed terms explain (marginal), and with the groups (conditional)."""
+        """The share of the variance explained by the fixed terms (marginal), and with the groups too."""
         return components.r2(self._own, level)
 
     def group_effects(self, level: float = 0.95) -> pd.DataFrame:

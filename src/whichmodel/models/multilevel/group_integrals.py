@@ -1,4 +1,4 @@
-"""The likelihood of sets of rows, with each set's own normal effects integrated out by adaptive quadrature."""
+"""The likelihood of sets of rows, with each set's normal effects integrated out by adaptive quadrature."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _CELLS = 2**16
 
 @dataclass(frozen=True, eq=False)
 class GroupIntegrals:
-    """A row's linear predictor is `base` plus its `loadings`, effects × rows, on its set's standard normals."""
+    """A row's linear predictor is `base` plus its `loadings`, effects × rows, on its set's normals."""
 
     observations: Observations
     extras: list[Floats]
@@ -46,7 +46,7 @@ class GroupIntegrals:
         return total
 
     def given(self, sites: Sites) -> tuple[Floats, Floats]:
-        """The mean of each set's effects, and a root of their covariance, if the sites were the likelihood."""
+        """Each set's mean effects, and a root of their covariance, if the sites were the likelihood."""
         identity = np.eye(len(self.loadings))[..., None]
         products = self._by_set(self.loadings[:, None] * (self.loadings * sites.weight))
         root = transposed(solve_lower(cholesky(identity + products), identity + np.zeros(self.count)))

@@ -19,7 +19,7 @@ from whichmodel.models.stated import Stated
 from whichmodel.numerics.least_squares import invert_triangle, triangle
 from whichmodel.numerics.mixed.structure import Grouped, Structure, elimination_order
 
-# Of the default half-t priors. A wiggly curve has an sd far beyond the response's, so it needs a heavier tail.
+# Of the default half-t priors. A wiggly curve's sd is far beyond the response's, so it needs a heavier tail.
 _GROUP_DF, _SMOOTH_DF = 3, 1
 
 

@@ -14,7 +14,7 @@ from whichmodel.models.multilevel.rows import Rows
 from whichmodel.models.multilevel.small_groups import missed_by_sites
 from whichmodel.numerics.newton import inverse_roots
 
-# The squared length of propagation's last step, in sds: where a gradient is needed, and where a value will do.
+# The squared length of propagation's last step, in sds: where a gradient is needed, and where only a value.
 FOR_GRADIENTS, _FOR_VALUES = 1e-3, 0.02
 _STEP = 0.1
 _BATCH_WORK = 3e8

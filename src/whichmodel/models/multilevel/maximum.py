@@ -88,7 +88,7 @@ class MarginalMaximum:
         return self._model.rows.observations.family.log_concave and not (self._is_exact or self.by_quadrature)
 
     def propagated(self, observations: Observations) -> float:
-        """The likelihood of any `observations` of the same rows at this maximum, by expectation propagation."""
+        """The likelihood of any `observations` of the same rows at this maximum, by propagation."""
         with np.errstate(all="ignore"):
             given = self._given(self._top.point)
             return float(condition(self._columns, observations, given, self._top.sites, 0.01).log_evidence[0])

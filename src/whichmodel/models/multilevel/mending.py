@@ -1,4 +1,4 @@
-"""From scores at each node to final ones. Small groups are integrated, and a row that sways the rest refitted."""
+"""From scores at each node to final ones. Small groups are integrated, and rows with much sway refitted."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -57,7 +57,7 @@ class Mender:
     refit: Callable[[int], Posterior]
 
     def mend(self, by_node: Floats, unseen_sway: Floats | float = 0.0) -> Mended:
-        """A row's sway is the variance of its score over the hyperparameters. Nodes may not show all of it."""
+        """A row's sway is the variance of its score over the hyperparameters. Nodes may miss some of it."""
         nodes, sign = self.posterior.nodes(self.effort), 1 if self.new else -1
         (corrections, risk), reach = np.zeros((2, 1, 1)), nodes.rule.reach
         if self.effort.work and not is_exact(nodes.at.fit.observations):

@@ -15,7 +15,7 @@ MOST_DIMENSIONS = 5
 
 
 def bending(observations: Observations, extras: list[Floats]) -> Floats | float:
-    """What turns a linear predictor's variance into its looseness: 1 where the likelihood bends within an sd."""
+    """It turns a linear predictor's variance into looseness: 1 where the likelihood bends within an sd."""
     if observations.family.link.domain != "real":
         return 1.0
     return observations.information(np.zeros(1), *extras)

@@ -12,7 +12,7 @@ _GRID = np.linspace(-25, 25, 2001)
 
 
 def prior_density(state: MultilevelState, parameter: str, values: Floats) -> Floats:
-    """That of an sd or a correlation is counted from draws, since it may mix several independent parameters."""
+    """That of an sd or a correlation is counted from draws, since it may mix several parameters."""
     if parameter not in of_variances(state.layout, state.draws.roots):
         return plain.prior_density(state.plain, parameter, values)
     hyperparameters, rng = state.model.hyperparameters, state.plain.rng("prior")

@@ -1,4 +1,4 @@
-"""Expectation propagation (Minka 2001): each site gives its row the mean and variance that the likelihood would.
+"""Expectation propagation (Minka 2001): a site gives its row the mean and variance that the likelihood would.
 
 Unlike Laplace's method, it is close to exact for binary responses in small groups (Hall et al. 2020).
 """

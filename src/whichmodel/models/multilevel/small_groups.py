@@ -106,7 +106,7 @@ class SmallGroups:
         return _variances(rows, self._given_sites[1][..., rows.groups]).reshape(len(self.fit.mean), -1)
 
     def corrections(self, rows: Members, risk: Floats, left_out: bool, budget: float) -> Floats:
-        """To each row's score. `left_out` rows are the training rows. `budget` is in likelihoods evaluated."""
+        """To each row's score. `left_out` rows are the training rows. `budget` counts likelihoods."""
         corrections, others = np.zeros(risk.size), self._sizes[rows.groups] - left_out
         risky = np.flatnonzero((risk.ravel() > _RISKY) & (others > 0))
         risky = risky[np.argsort(-risk.ravel()[risky] / others[risky], kind="stable")]

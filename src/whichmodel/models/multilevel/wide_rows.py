@@ -10,7 +10,7 @@ from whichmodel.models.multilevel.group_integrals import with_noise
 from whichmodel.models.observations import Observations
 from whichmodel.numerics.quadrature import normal_nodes
 
-# A distribution function is a step, the steeper the further a linear predictor's variance is past the family's
+# A distribution function is a step, steeper the further a linear predictor's variance is past the family's
 # own. Up to each such ratio, so many even nodes are right to about 1e-3.
 _STEEPEST, _COUNTS, _REACH = (1.0, 12.0), (9, 21, 91), 4.2
 

@@ -25,7 +25,7 @@ class Blocks(NamedTuple):
 
 
 class Columns:
-    """`rows` are positions among the structure's, or a slice of them all. `dense` holds their dense columns."""
+    """`rows` are positions among the structure's, or a slice of all. `dense` holds their dense columns."""
 
     def __init__(self, structure: Structure, rows: Rows, dense: Floats) -> None:
         self.structure, self.rows, self.dense = structure, rows, dense

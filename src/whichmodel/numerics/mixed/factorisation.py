@@ -165,7 +165,7 @@ class Factorisation:
         return found
 
     def nested_deviations(self, index: int, groups: Ints, fits: Ints, rest: Floats, noise: Noise) -> Floats:
-        """Draws × effects × distinct `groups` of a term and all outside it, standardised, given the `rest`."""
+        """Draws × effects × distinct `groups` of a term and all outside it, standardised, given `rest`."""
         stage, later = self._stages[index], np.empty((len(fits), 0, len(groups)))
         if stage.parents is not None:
             parents, places = np.unique(stage.parents[groups], return_inverse=True)

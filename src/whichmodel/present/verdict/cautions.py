@@ -158,7 +158,8 @@ def _offered(case: Case) -> Iterator[str]:
     if offer.gain is None or offer.gain.total <= 0:
         yield f"To model the groups, add {offer.formula} to the candidates."
     else:
-        yield f"To model the groups, add {offer.formula} to the candidates: for {known} it gains {in_elpd(offer.gain)} on {offer.base}."
+        gain = f"for {known} it gains {in_elpd(offer.gain)} on {offer.base}"
+        yield f"To model the groups, add {offer.formula} to the candidates: {gain}."
 
 
 def dependence_finding(

@@ -23,7 +23,8 @@ def new_group(case: Case) -> Iterator[str]:
     if case.for_new_group is None or case.for_new_group.recommended is None:
         yield f"These scores are for {task(case)}. To score {words.when_apart}, {words.option}."
     elif case.for_new_group.recommended == case.decision.recommended:
-        yield f"For a new {column}, {words.test} gives the same choice{cautions.but_spares(case, case.for_new_group)}."
+        spared = cautions.but_spares(case, case.for_new_group)
+        yield f"For a new {column}, {words.test} gives the same choice{spared}."
     else:
         yield f"For a new {column} the answer differs."
         yield cautions.other_choice(case, case.for_new_group, words)

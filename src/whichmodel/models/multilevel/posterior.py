@@ -1,7 +1,7 @@
 """The posterior of the hyperparameters: its mode, and nodes that integrate over it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -75,11 +75,11 @@ class Posterior:
         starts: Floats,
         sites: Sites | None = None,
         like: "Posterior | None" = None,
-        tolerance: float = USUAL.tolerance,
+        effort: Effort = USUAL,
     ) -> None:
         self._marginal, self._starts, self._sites, self._like = marginal, starts, sites, like
         self.rows, self.hyperparameters = marginal.rows, marginal.hyperparameters
-        self._tolerance = tolerance
+        self._effort = effort
         self._nodes: dict[tuple[int, bool], Nodes] = {}
 
     @classmethod
@@ -89,7 +89,7 @@ class Posterior:
         return cls(
             Marginal(rows, hyperparameters, np.zeros(starts.shape[1]), starts[0]),
             starts,
-            tolerance=effort.tolerance,
+            effort=effort,
         )
 
     def like(self, rows: Rows, hyperparameters: Hyperparameters, sites: Sites) -> "Posterior":
@@ -115,24 +115,23 @@ class Posterior:
     def _climb(self) -> Summit[Evaluation]:
         (low, high), like = self.hyperparameters.bounds, self._like
         limits = Limits(low, high, np.full(len(low), _LONGEST_STEP))
+        climb = partial(ascend, _evaluate, limits=limits, tolerance=self._effort.tolerance)
         tried = (self._marginal.at(point[None].clip(low, high), self._sites) for point in self._starts)
         here = max(tried, key=lambda each: each.value)
         if not (np.isfinite(here.value) and np.isfinite(here.gradient).all()):
             raise FitError("its likelihood overflows. Rescale the response, or try another family.")
-        summit = ascend(
-            _evaluate, here, like.summit.curvature if like else here.curvature(), limits, self._tolerance
-        )
+        summit = climb(here, like.summit.curvature if like else here.curvature())
         for _ in range(_RESTARTS):  # A prior far from the start leaves the search with a stale curvature.
             if summit.remaining < _FAR:
                 break
-            summit = ascend(_evaluate, summit.top, summit.top.curvature(), limits, self._tolerance)
+            summit = climb(summit.top, summit.top.curvature())
         else:
             raise FitError(
                 "its variances could not be located. Drop a term, or widen a prior that you stated."
             )
-        if like or looseness_of_groups(summit.top.fit) < _LOOSE:
+        if like or not self._effort.work or looseness_of_groups(summit.top.fit) < _LOOSE:
             return summit
-        return ascend(_evaluate, summit.top.tilted(), summit.curvature, limits, self._tolerance)
+        return climb(summit.top.tilted(), summit.curvature)
 
     @cached_property
     def profiles(self) -> Profiles:

@@ -78,8 +78,8 @@ class Mender:
         affordable = max(
             int(_REFITS * self.effort.work / cost), int(self.effort.work and risk.max() > _DOUBTFUL)
         )
-        worst, refitted = np.argsort(-risk, kind="stable")[:affordable], np.zeros(len(risk), bool)
-        for row in track(worst[risk[worst] > _GRAVE], "refit"):
+        grave, refitted = np.flatnonzero(risk > _GRAVE), np.zeros(len(risk), bool)
+        for row in track(grave[np.argsort(-risk[grave], kind="stable")[:affordable]], "refit"):
             scores[row] = sign * (self.refit(row).nodes(self.effort).log_evidence - nodes.log_evidence)
             refitted[row] = True
         return Mended(scores, log_weights, refitted, (risk > _DOUBTFUL) & ~refitted)

@@ -116,7 +116,7 @@ def dependence(case: Case) -> Iterator[str]:
     elif rerun is None or rerun.recommended is None:
         yield f"These scores are for {words.as_ranked}. There is no reliable score for {words.when_apart}."
     elif case.choice_changes:
-        close = _is_close(case, rerun)
+        close = is_close(case, rerun)
         yield f"That {'tips a close choice' if close else 'changes the choice'}."
         yield other_choice(case, rerun, words)
         yield f"For that comparison, {words.option}."
@@ -130,7 +130,7 @@ def _group_term(found: Dependence) -> str:
     return f"(1|{column_node(str(found.column)).text})"
 
 
-def _is_close(case: Case, other: Decision) -> bool:
+def is_close(case: Case, other: Decision) -> bool:
     leader = case.decision.leader
     if leader not in other.behind:
         return False

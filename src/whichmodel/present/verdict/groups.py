@@ -26,6 +26,7 @@ def new_group(case: Case) -> Iterator[str]:
         spared = cautions.but_spares(case, case.for_new_group)
         yield f"For a new {column}, {words.test} gives the same choice{spared}."
     else:
-        yield f"For a new {column} the answer differs."
+        close = cautions.is_close(case, case.for_new_group)
+        yield f"For a new {column} the answer differs{', though only just' if close else ''}."
         yield cautions.other_choice(case, case.for_new_group, words)
         yield f"For that comparison, {words.option}."

@@ -7,6 +7,7 @@ import pytest
 from group_truth import simulate
 
 import whichmodel as wm
+from whichmodel.engine.study.truths import as_simulator
 
 PLAIN, GROUPED, SLOPES = "y ~ x", "y ~ x + (1|g)", "y ~ x + (x|g)"
 
@@ -30,11 +31,49 @@ def test_the_ranking_names_its_question_and_answers_the_other(result, table):
     assert "known g" not in by_group.verdict.text
 
 
-def test_the_verdict_says_when_the_two_questions_disagree(table):
+def test_the_verdict_says_when_the_two_questions_disagree():
     """Knowing the group is worth more than x, but a new group has only x."""
-    text = wm.compare(["y ~ (1|g)", PLAIN], table.assign(y=table.y + table.x / 2)).verdict.text
+    rows = simulate("normal", 200, 6, 2.0)
+    text = wm.compare(["y ~ (1|g)", PLAIN], rows.assign(y=rows.y + rows.x / 2)).verdict.text
     assert "To predict a new row of a known g, use y ~ (1|g)" in text
     assert "For a new g the answer differs. To predict the rows of a new g, use y ~ x" in text
+
+
+def test_chance_is_not_called_a_disagreement():
+    texts = [
+        wm.compare([PLAIN, GROUPED], simulate("normal", 30, 8, 1.0, seed)).verdict.text for seed in range(6)
+    ]
+    assert all("For a new g" in text and "the answer differs" not in text for text in texts)
+
+
+def test_aic_does_not_rank_fixed_effects_against_a_group_term(table):
+    candidates = [GROUPED, "y ~ x + C(g)"]
+    with pytest.raises(wm.InputError, match=r"scores y ~ x \+ C\(g\) for a known g"):
+        wm.compare(candidates, table, basis="aic")
+    assert (
+        "But AIC scores fixed effects for known groups"
+        in wm.compare(candidates, table, group="g").verdict.text
+    )
+    assert "a whole new g" in wm.compare([GROUPED, "y ~ x + g"], table, basis="aic").verdict.text
+
+
+def test_the_offered_term_keeps_a_stated_family():
+    rows = simulate("poisson", 20, 8, 1.0, intercept=1.0)
+    assert f"add {GROUPED} in the poisson family" in wm.compare(PLAIN, rows, family="poisson").verdict.text
+
+
+@pytest.mark.parametrize("formula", ["y ~ . - id - g", "y ~ . - id + (1|g)"])
+def test_a_column_can_be_removed_from_the_dot(table, formula):
+    found = wm.compare(formula, table.assign(id=table.index.astype(str)))
+    assert found.table["n_params"].iloc[0] == 3 + ("|" in formula)
+
+
+@pytest.mark.parametrize("truth", ["y ~ (1|g) + (1|school)", "y ~ (1|school) + (1|g)", "y ~ (1|school)"])
+def test_a_study_keeps_classes_inside_their_schools(table, truth):
+    rows = table.assign(school=table.g // 4)
+    sample = as_simulator(truth, rows, {"rival": wm.Model(GROUPED)}, 0)(320, np.random.default_rng(0))
+    assert sample.groupby("school")["g"].nunique().tolist() == [4] * 10
+    assert sample["g"].value_counts().tolist() == [8] * 40
 
 
 def test_a_lone_model_says_how_to_score_a_new_group(table):
@@ -126,6 +165,7 @@ def test_a_study_draws_whole_groups_with_new_effects(table):
     assert found.truth == GROUPED
     assert (found.rates.set_index("model").loc[GROUPED, "rate"] == 1).all()
     assert (found.regret["regret"] == 0).all()
+    assert "best on average" in " ".join(found.render().split())
     assert "known_groups" in [finding.code for finding in found.findings]
 
 

@@ -70,3 +70,9 @@ def test_intervals_cover_and_true_models_pass_their_checks():
         covered.append(low < 1 < high)
         passed.append(wm.compare(fit, cv=2).check().passed)
     assert min(sum(covered), sum(passed)) >= 21
+
+
+def test_an_effect_for_each_row_is_noise():
+    rows = simulate("poisson", 400, 1, 0.7, intercept=1.0)
+    shares = wm.Model("y ~ x + (1|g)", "poisson").fit(rows).r2()["estimate"]
+    assert shares["conditional"] == shares["marginal"] < 0.7

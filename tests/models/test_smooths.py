@@ -87,3 +87,23 @@ def test_a_smooth_counts_its_degrees_of_freedom_as_its_size():
     fit = wm.Model("y ~ s(x)").fit(waves(periods=3))
     assert fit.maximum_likelihood.n_params == 4
     assert fit.maximum_likelihood.size() == pytest.approx(3 + fit.smooths()["df"][0])
+
+
+@pytest.mark.parametrize("far", [False, True])
+def test_the_higher_of_two_peaks_is_found(far):
+    rng = np.random.default_rng(0)
+    u = rng.uniform(0, 6, 200)
+    x, y = np.append(u[:-1], 1e6) if far else np.exp(2 * u), rng.normal(np.sin(2 * u), 0.3)
+    fit, bends = wm.Model("y ~ s(x)").fit({"x": x, "y": y}), Bends(x, None)(x)
+    residuals, sizes = y - np.polynomial.Polynomial.fit(x, y, 1)(x), np.linalg.norm(bends, axis=0)
+    along, variances = residuals @ bends / sizes, 1 + np.outer(np.logspace(-3, 10, 2000), sizes) ** 2
+    squares = residuals @ residuals - along @ along + (along**2 / variances).sum(1)
+    profile = -100 * (np.log(2 * np.pi * squares / 200) + 1) - np.log(variances).sum(1) / 2
+    assert fit.maximum_likelihood.maximum().log_lik == pytest.approx(profile.max(), abs=0.01)
+    assert "skewed_smooth" in [finding.code for finding in fit.findings]
+
+
+def test_a_smooth_through_every_row_has_no_aic():
+    x, noise = np.random.default_rng(8).normal(size=(2, 6))
+    result = wm.compare(["y ~ s(x, k=6)", "y ~ s(x)", "y ~ x"], {"x": x, "y": x + noise})
+    assert not result.table["aic"].min() < result.table.loc["y ~ x", "aic"] - 10

@@ -35,6 +35,7 @@ class Offer:
     """A `formula` that adds a group term to the model `base`, and its `gain` in LOO if that was measured."""
 
     formula: str
+    family: str  # Empty where the formula alone would get it.
     base: str
     gain: Difference | None = None
 
@@ -57,7 +58,7 @@ class Case:
     `impossible` are the models whose probability of 0 moved the ranking to the Brier score. `cannot_predict`
     are those with a weight in the average, but no predictions for new rows. Where candidates have effects for
     the groups of `factors` and single rows were held out, `other_question` is the one that could be held out
-    whole, and `for_new_group` the decision then.
+    whole, and `for_new_group` the decision then. Those in `fixed_groups` give such groups fixed effects.
     """
 
     decision: Decision
@@ -81,6 +82,7 @@ class Case:
     has_smooths: bool = False
     offer: Offer | None = None
     factors: Sequence[str] = ()
+    fixed_groups: Sequence[str] = ()
     other_question: str | None = None
     for_new_group: Decision | None = None
 

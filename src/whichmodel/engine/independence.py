@@ -114,7 +114,7 @@ def _rows(bound: Bound, leader: str, table: pd.DataFrame | None) -> Rows:
     used, predictors = {str(bound.target.response)}, dict[str, None]()
     for formula, own in filter(None, (_formula_of(bound, name) for name in bound.fits)):
         predictors |= dict.fromkeys(formula.predictors(own))
-        used |= set(formula.needs(own).columns) - set(formula.grouping_columns(own))
+        used |= set(formula.response_columns(own))
     unique = table.columns[~table.columns.duplicated(keep=False)]
     y = np.asarray(bound.target.values, float)
     return Rows(table, y, used - predictors.keys(), [name for name in predictors if name in unique])

@@ -17,6 +17,7 @@ from whichmodel.engine.case import Case, Doubt
 from whichmodel.engine.caveats import caveats
 from whichmodel.engine.checking import Checker
 from whichmodel.engine.cure import find_cure, other_families
+from whichmodel.engine.fixed_groups import with_fixed_groups
 from whichmodel.engine.holdout import Holdout
 from whichmodel.engine.independence import find_dependence, kept_apart, rerun
 from whichmodel.engine.offer import offer_group_term
@@ -93,7 +94,9 @@ def _with_groups(case: Case, board: Scoreboard, bound: Bound, workers: Workers) 
     names = [case.decision.leader, *case.decision.best_first]
     if (name := next((name for name in names if board.record.models[name].factors), None)) is None:
         return case
-    case = replace(case, factors=board.record.models[name].factors)
+    case = replace(
+        case, factors=board.record.models[name].factors, fixed_groups=list(with_fixed_groups(bound))
+    )
     table, groups = bound.problem.table, bound.fits[name].groups
     column = next((factor for factor in case.factors if table is not None and factor in table), None)
     by_rows = (board.goal, case.folds.predicts) == ("predict", "row") and case.basis.ranks.scale != "deviance"

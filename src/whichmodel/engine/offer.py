@@ -33,11 +33,12 @@ def offer_group_term(bound: Bound, best_first: list[str], column: str, whole: pd
         return None
     plain = replace(given, family=bound.fits[name].kind, sampler="auto")
     grouped = replace(plain, formula=f"{given.formula.strip()} + (1|{column_node(column).text})")
+    offer = Offer(grouped.formula, given.family or "", name)
     if len(whole) > _MOST_ROWS:
-        return Offer(grouped.formula, name)
+        return offer
     with suppress(InputError):
         rows = common_rows({"plain": plain, "grouped": grouped}, whole)
         trial = bind(Problem(rows.candidates, rows.table, Holdout(), bound.problem.seed))
         if len(scores := run(trial, [LOO]).pointwise(LOO)) == 2:
-            return Offer(grouped.formula, name, difference(scores["grouped"], scores["plain"], Units()))
+            return replace(offer, gain=difference(scores["grouped"], scores["plain"], Units()))
     return None

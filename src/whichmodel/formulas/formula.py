@@ -90,6 +90,9 @@ class Formula:
         plain = _plain(self._bind(table).response)
         return plain.column if plain else None
 
+    def response_columns(self, table: pd.DataFrame) -> list[str]:
+        return list(self._bind(table).response.columns())
+
     def response(self, table: pd.DataFrame) -> Response:
         return read_response(self._bind(table).response, _with_rows(table))
 

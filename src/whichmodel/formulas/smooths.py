@@ -26,7 +26,8 @@ class Bends:
         count = min(len(distinct), most_knots or _usual_knots(len(x)))
         knots = np.quantile(distinct, np.linspace(0, 1, count))
         self._spline, self.width = Spline(knots, 3, natural=True), count - 2
-        self._heights = _penalised_heights(np.diff(knots) / (knots[-1] - knots[0]))
+        gaps = np.diff(knots) / (knots[-1] - knots[0])
+        self._heights, self.unevenness = _penalised_heights(gaps), float(gaps.max() / np.median(gaps))
         root = triangle(self._with_line(x))
         _, sizes, axes = np.linalg.svd(root[2:, 2:])
         off_the_line = np.vstack([-np.linalg.solve(root[:2, :2], root[:2, 2:]), np.eye(self.width)])
@@ -43,7 +44,7 @@ class Bends:
 
 def _usual_knots(rows: int) -> int:
     """More than a curve is likely to need, since the penalty removes the rest."""
-    return int(min(max(rows // 3, 6), np.clip(2 * rows**0.4, 20, 40)))
+    return int(min(max(rows // 3, 6), max(rows - 3, FEWEST_KNOTS), np.clip(2 * rows**0.4, 20, 40)))
 
 
 def _penalised_heights(gaps: Floats) -> Floats:

@@ -31,10 +31,11 @@ class StudyTables:
     regret: pd.DataFrame
     unit: str
     held_out: str
+    has_units: bool
 
     @property
     def yardstick(self) -> str:
-        return "the candidate that is best on average" if self.held_out else "each sample's best candidate"
+        return "the candidate that is best on average" if self.has_units else "each sample's best candidate"
 
     @property
     def target(self) -> str:

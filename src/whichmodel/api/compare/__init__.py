@@ -29,6 +29,7 @@ from whichmodel.decide.scoreboard import Scoreboard
 from whichmodel.engine.binding import bind
 from whichmodel.engine.candidates import gather
 from whichmodel.engine.checking import Checker
+from whichmodel.engine.fixed_groups import require_one_question
 from whichmodel.engine.group_terms import require_group_terms
 from whichmodel.engine.independence import untestable
 from whichmodel.engine.judging import judge
@@ -104,6 +105,8 @@ def compare(
     bound = bind(Problem(rows.candidates, rows.table, rows.holdout, seed, question, rows.whole))
     if goal == "identify" and (groups := bound.problem.holdout.group) is not None:
         require_group_terms(bound, groups, group if isinstance(group, str) else "group")
+    if goal == "predict" and asked is not None and asked.ranks.scale == "deviance":
+        require_one_question(bound, asked)
 
     wanted = _wanted(question, bound.target)
     board, checker = Scoreboard(run(bound, wanted, workers), averaged=True), Checker(bound)
@@ -112,10 +115,7 @@ def compare(
         *rows.findings,
         *board.record.findings,
         *judged,
-        *(
-            dependence_finding(each, case.by_evidence, untestable(bound, each), case.factors)
-            for each in case.dependences
-        ),
+        *(dependence_finding(each, case, untestable(bound, each)) for each in case.dependences),
     ]
     saved = [file for model in candidates.values() if isinstance(model, Posterior) for file in model.files]
     return Comparison(

@@ -64,7 +64,8 @@ def _predictions(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
     bound, chosen = analysis.bound, analysis.decision.leader
     if x := _only_predictor(analysis):
         binned = " Each point is the share in a bin of rows." * is_binary(bound)
-        yield Panel("Fitted curves", _CURVES + binned, partial(plot.curves, x))
+        grouped = " With group terms, it is for a new group." * any(fit.groups for fit in bound.fits.values())
+        yield Panel("Fitted curves", _CURVES + binned + grouped, partial(plot.curves, x))
     able = analysis.record.chances or analysis.record.predictions
     fits = curves.with_curves(bound)[0]
     constant = chosen in fits and not curves.predictors([fits[chosen]])

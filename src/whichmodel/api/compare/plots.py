@@ -92,7 +92,7 @@ class ComparisonPlots:
     def curves(self, x: str | None = None, models: Names = None, *, ax: Axes | None = None) -> Figure:
         """Fitted means with 95% intervals over the data, and the averaged model, along the predictor `x`.
 
-        Other predictors are held at their median or commonest value.
+        Other predictors are held at their median or commonest value. Group terms are those of a new group.
         """
         able, table = curves.with_curves(self._bound)
         names = self._analysis.contrasting(models, MOST_CURVES, able, "fitted curve")

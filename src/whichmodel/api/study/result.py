@@ -177,6 +177,7 @@ class Study(Result):
             self.regret,
             self.regret_unit,
             self._plan.held_out,
+            self._plan.has_units,
         )
 
     def summary(self) -> Summary:

@@ -14,6 +14,7 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.facets import Candidate
 from whichmodel.engine.candidates import gather
 from whichmodel.engine.rows import common_rows
+from whichmodel.formulas.formula import Formula, parse
 from whichmodel.formulas.limits import MAX_DEGREE
 from whichmodel.models.fit import RegressionFit
 from whichmodel.models.model import Model
@@ -91,13 +92,13 @@ class FittedTruth:
     With group terms, whole groups are drawn, and each gets new effects.
     """
 
-    def __init__(self, fit: RegressionFit, table: pd.DataFrame) -> None:
+    def __init__(self, fit: RegressionFit, table: pd.DataFrame, rivals: Sequence[Formula]) -> None:
         self._formula, self._family, self._table = fit.formula, fit.kind, table.reset_index(drop=True)
         self.rows, self._fitted_rows = len(table), len(fit.target)
         self._new_rows = fit.new_rows
         response, predictors = fit.formula.response(table), fit.formula.predictors(table)
         self._column = response.name
-        self._groups, self._nested = _groups(table, fit.formula.grouping_columns(table), predictors)
+        self._groups, self._nested = _groups(table, fit.formula, rivals)
         others = [name for name in fit.formula.needs(table).columns[1:] if name not in predictors]
         if self._column not in table.columns:
             raise InputError(
@@ -150,15 +151,26 @@ class FittedTruth:
 
 
 def _groups(
-    table: pd.DataFrame, columns: list[str], predictors: list[str]
+    table: pd.DataFrame, truth: Formula, rivals: Sequence[Formula]
 ) -> tuple[list[Ints], dict[str, Ints]]:
-    """The rows of each group of the first column that only groups, and the codes of those nested in it."""
-    codes = {name: pd.factorize(table[name])[0] for name in columns if name not in predictors}
-    if not codes:
+    """The rows of each group to draw, and the codes of the grouping columns that are nested in those.
+
+    The groups are of the truth's outermost factor or, among crossed ones, of that with the most groups.
+    """
+    formulas, fixed = [truth, *rivals], truth.predictors(table)
+    columns = {name for each in formulas for name in each.grouping_columns(table) if name not in fixed}
+    codes = {name: pd.factorize(table[name])[0] for name in sorted(columns)}
+    inside = {
+        outer: {
+            n: own for n, own in codes.items() if pd.Series(codes[outer]).groupby(own).nunique().max() == 1
+        }
+        for outer in codes
+        if outer in truth.grouping_columns(table)
+    }
+    if not inside:
         return [], {}
-    first = next(iter(codes.values()))
-    nested = {name: own for name, own in codes.items() if pd.Series(first).groupby(own).nunique().max() == 1}
-    return list(pd.Series(first).groupby(first).indices.values()), nested
+    drawn = max(inside, key=lambda name: (len(inside[name]), codes[name].max()))
+    return list(pd.Series(codes[drawn]).groupby(codes[drawn]).indices.values()), inside[drawn]
 
 
 def as_simulator(given: Any, data: Any, candidates: Mapping[str, Candidate], seed: int, **guides: Any) -> Any:
@@ -193,7 +205,8 @@ def as_simulator(given: Any, data: Any, candidates: Mapping[str, Candidate], see
     rows = rows.assign(**{name: whole[name].array for name in named if name not in rows})
     # Unused columns stay, blank, since a formula may name one in order to remove it.
     rows = rows.reindex(columns=table.columns.unique())
-    return FittedTruth(given if isinstance(given, RegressionFit) else model.fit(rows, seed), rows)
+    rivals = [parse(each.formula) for each in candidates.values() if isinstance(each, Model)]
+    return FittedTruth(given if isinstance(given, RegressionFit) else model.fit(rows, seed), rows, rivals)
 
 
 def _finite(values: Any) -> bool:

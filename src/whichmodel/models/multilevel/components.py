@@ -30,8 +30,8 @@ def variances(state: MultilevelState, level: float) -> pd.DataFrame:
 
 
 def icc(state: MultilevelState, level: float) -> pd.DataFrame:
-    by_factor = _by_factor(_with_groups(state))
-    total = sum(by_factor.values()) + _noise(state)
+    by_factor, noise = _variances_of_rows(_with_groups(state))
+    total = sum(by_factor.values()) + noise
     shares = {factor: own / total for factor, own in by_factor.items()}
     together = {"all": np.sum(list(shares.values()), axis=0)} if len(shares) > 1 else {}
     return _summarised(shares | together, level, "factor")
@@ -43,23 +43,23 @@ def r2(state: MultilevelState, level: float) -> pd.DataFrame:
     columns = np.hstack([training.data.location.matrix, state.layout.bends])
     coefficients = np.hstack([draws.fixed, draws.dense[:, len(state.model.coefficients.sd_of) :]])
     fixed = ((coefficients @ np.atleast_2d(np.cov(columns.T))) * coefficients).sum(1)
-    explained = fixed + sum(_by_factor(state).values())
-    total = explained + _noise(state)
+    by_factor, noise = _variances_of_rows(state)
+    explained = fixed + sum(by_factor.values())
+    total = explained + noise
     return _summarised({"marginal": fixed / total, "conditional": explained / total}, level, "r2")
 
 
-def _by_factor(state: MultilevelState) -> dict[str, Floats]:
-    """The mean over the rows of the variance that each factor's effects give them."""
+def _variances_of_rows(state: MultilevelState) -> tuple[dict[str, Floats], Floats]:
+    """On average, from each factor's effects, and from noise. An effect for each row is noise."""
     found = {factor: np.zeros(len(state.draws.points)) for factor in state.layout.factors}
     for term, root in zip(state.layout.terms, state.draws.roots, strict=False):
         loadings = term.grouped.loadings
         found[term.factor] += ((loadings.T @ loadings / len(loadings) @ root) * root).sum((1, 2))
-    return found
-
-
-def _noise(state: MultilevelState) -> Floats:
-    observations = state.plain.training.data.observations
-    return observations.noise_variance(*state.draws.extras.T)
+    noise = state.plain.training.data.observations.noise_variance(*state.draws.extras.T)
+    for factor, codes in state.layout.factors.items():
+        if codes.max() + 1 == len(codes):
+            noise = noise + found.pop(factor)
+    return found, noise
 
 
 def group_effects(state: MultilevelState, level: float) -> pd.DataFrame:

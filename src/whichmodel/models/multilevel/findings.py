@@ -16,6 +16,7 @@ from whichmodel.models.observations import Observations
 _FEW_GROUPS = 5
 _NOTABLE = 0.1
 _NEARLY_ALL_KNOTS = 0.9
+_UNEVEN = 200  # The widest gap between knots, over the median one.
 # An sd on the scale of a log or log odds that only a likelihood with no maximum runs to.
 _RUNAWAY_SD = 40.0
 _NOTABLE_ERROR = 1.0
@@ -83,6 +84,8 @@ def obstacle_after(model: Multilevel, found: MarginalMaximum) -> Finding | None:
     for term, root in zip(model.layout.terms, found.roots, strict=False):
         if model.plain.training.family.discrete and np.linalg.norm(root) > _RUNAWAY_SD:
             return _unbounded(f"The effects of {term.design.term.text} predict the outcome with certainty")
+    if model.has_collapsed(found.point):
+        return PERFECT_FIT
     return None if found.converged else STALLED
 
 
@@ -151,8 +154,12 @@ def _in_words(effect: str) -> str:
 
 
 def of_curves(model: Multilevel, degrees_of_freedom: Floats) -> Iterator[Finding]:
-    for (_, curve), used in zip(model.layout.curves, degrees_of_freedom, strict=True):
-        knots = curve.bends.width + 2
-        if used > _NEARLY_ALL_KNOTS * curve.bends.width and len(np.unique(curve.x)) > knots:
+    for (smoother, curve), used in zip(model.layout.curves, degrees_of_freedom, strict=True):
+        knots, x = curve.bends.width + 2, smoother.argument
+        if curve.bends.unevenness > _UNEVEN:
+            message = f"A few values of {x} lie far from the rest, so one smoothness may not suit them all."
+            remedy = f"Compare it with s(log({x}))." if curve.x.min() > 0 else "Check those values."
+            yield Finding("skewed_smooth", message, remedy=remedy)
+        if used > max(_NEARLY_ALL_KNOTS * curve.bends.width, 1) and len(np.unique(curve.x)) > knots:
             message = f"{curve.name} bends about as much as its {knots} knots allow, so it may be too stiff."
             yield Finding("few_knots", message, remedy=f"Compare it with k={2 * knots} in s().")

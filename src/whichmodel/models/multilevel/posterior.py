@@ -1,7 +1,7 @@
 """The posterior of the hyperparameters: its mode, and nodes that integrate over it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -110,28 +110,37 @@ class Posterior:
     @cached_property
     def summit(self) -> Summit[Evaluation]:
         with blas_threads(1):
-            return self._climb()
+            return self._highest_summit()
 
-    def _climb(self) -> Summit[Evaluation]:
-        (low, high), like = self.hyperparameters.bounds, self._like
-        limits = Limits(low, high, np.full(len(low), _LONGEST_STEP))
-        climb = partial(ascend, _evaluate, limits=limits, tolerance=self._effort.tolerance)
-        tried = (self._marginal.at(point[None].clip(low, high), self._sites) for point in self._starts)
-        here = max(tried, key=lambda each: each.value)
-        if not (np.isfinite(here.value) and np.isfinite(here.gradient).all()):
+    def _highest_summit(self) -> Summit[Evaluation]:
+        """A curve can have a straight peak and a wiggly one, so the last start is always tried too."""
+        low, high = self.hyperparameters.bounds
+        tried = [self._marginal.at(point[None].clip(low, high), self._sites) for point in self._starts]
+        starts = dict.fromkeys([max(tried, key=lambda each: each.value), tried[-1]])
+        sound = [here for here in starts if np.isfinite(here.value) and np.isfinite(here.gradient).all()]
+        if not sound:
             raise FitError("its likelihood overflows. Rescale the response, or try another family.")
-        summit = climb(here, like.summit.curvature if like else here.curvature())
+        like = self._like
+        summit = max(
+            (self._climb(here, like.summit.curvature if like else here.curvature()) for here in sound),
+            key=lambda summit: summit.top.value,
+        )
         for _ in range(_RESTARTS):  # A prior far from the start leaves the search with a stale curvature.
             if summit.remaining < _FAR:
                 break
-            summit = climb(summit.top, summit.top.curvature())
+            summit = self._climb(summit.top, summit.top.curvature())
         else:
             raise FitError(
                 "its variances could not be located. Drop a term, or widen a prior that you stated."
             )
         if like or not self._effort.work or looseness_of_groups(summit.top.fit) < _LOOSE:
             return summit
-        return climb(summit.top.tilted(), summit.curvature)
+        return self._climb(summit.top.tilted(), summit.curvature)
+
+    def _climb(self, here: Evaluation, curvature: Floats) -> Summit[Evaluation]:
+        low, high = self.hyperparameters.bounds
+        limits = Limits(low, high, np.full(len(low), _LONGEST_STEP))
+        return ascend(_evaluate, here, curvature, limits, self._effort.tolerance)
 
     @cached_property
     def profiles(self) -> Profiles:

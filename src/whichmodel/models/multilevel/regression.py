@@ -105,7 +105,7 @@ class Multilevel:
         found = Posterior.afresh(
             self.rows,
             self.hyperparameters,
-            first_guesses(self.plain, self.rows, self.hyperparameters, len(self.layout.curves)),
+            first_guesses(self.plain, self.rows, self.hyperparameters, self.layout.curve_of),
             self.effort,
         )
         if self.layout.terms and self.has_collapsed(found.mode.point):

@@ -116,7 +116,7 @@ def dependence(case: Case) -> Iterator[str]:
     elif rerun is None or rerun.recommended is None:
         yield f"These scores are for {words.as_ranked}. There is no reliable score for {words.when_apart}."
     elif case.choice_changes:
-        close = is_close(case, rerun)
+        close = _is_close(case, rerun)
         yield f"That {'tips a close choice' if close else 'changes the choice'}."
         yield other_choice(case, rerun, words)
         yield f"For that comparison, {words.option}."
@@ -130,7 +130,7 @@ def _group_term(found: Dependence) -> str:
     return f"(1|{column_node(str(found.column)).text})"
 
 
-def is_close(case: Case, other: Decision) -> bool:
+def _is_close(case: Case, other: Decision) -> bool:
     leader = case.decision.leader
     if leader not in other.behind:
         return False
@@ -155,15 +155,16 @@ def _offered(case: Case) -> Iterator[str]:
     if (offer := case.offer) is None or case.dependence is None:
         return
     known = _words(case.dependence).as_ranked
+    family = f" in the {offer.family} family" if offer.family else ""
+    add = f"To model the groups, add {offer.formula}{family} to the candidates"
     if offer.gain is None or offer.gain.total <= 0:
-        yield f"To model the groups, add {offer.formula} to the candidates."
+        yield f"{add}."
     else:
-        gain = f"for {known} it gains {in_elpd(offer.gain)} on {offer.base}"
-        yield f"To model the groups, add {offer.formula} to the candidates: {gain}."
+        yield f"{add}: for {known} it gains {in_elpd(offer.gain)} on {offer.base}."
 
 
 def dependence_finding(
-    found: Dependence, by_evidence: bool = False, untestable: Sequence[str] = (), factors: Sequence[str] = ()
+    found: Dependence, case: Case | None = None, untestable: Sequence[str] = ()
 ) -> Finding:
     words, correlation = _words(found), found.resemblance.correlation
     evidence = {
@@ -175,12 +176,13 @@ def dependence_finding(
     }[found.kind]
     first = f"leave out {named(untestable)}, which cannot be refitted, and " if untestable else ""
     remedy = f"To predict {words.when_apart}, {first}{words.option}."
-    if found.kind == "group" and by_evidence:
+    if found.kind == "group" and case and case.by_evidence:
         remedy = f"Give every candidate the term {_group_term(found)}, or use the goal predict."
-    elif found.kind == "group":
+    elif found.kind == "group" and case and case.offer and found is case.dependence:
         remedy += f" To model the groups, add {_group_term(found)}."
-    elif found.kind == "order" and factors:
-        remedy += f" A slope or a curve for each {factors[0]}, as in (x|{factors[0]}), may account for it."
+    elif found.kind == "order" and case and case.factors:
+        factor = case.factors[0]
+        remedy += f" A slope or a curve for each {factor}, as in (x|{factor}), may account for it."
     return Finding(
         "dependent_rows",
         f"{evidence}, so the errors here are too small, and flexible models look too good.",

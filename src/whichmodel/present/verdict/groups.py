@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from whichmodel.core.wording import listed
+from whichmodel.decide.decision import Decision
 from whichmodel.engine.case import Case
 from whichmodel.present.verdict import cautions
+from whichmodel.present.verdict.phrases import gap
 
 
 def task(case: Case) -> str:
@@ -12,11 +14,14 @@ def task(case: Case) -> str:
     if not case.factors or case.folds.predicts != "row":
         return "a new row" if case.basis.ranks.single_rows else case.folds.task
     if case.basis.ranks.scale == "deviance":
-        return f"a new {listed(case.factors)}"
+        return f"a whole new {listed(case.factors)}"
     return f"a new row of a known {listed(case.factors)}"
 
 
 def new_group(case: Case) -> Iterator[str]:
+    if case.has_smooths and case.basis.ranks.scale == "deviance" and not (case.alone or case.by_evidence):
+        title = case.basis.ranks.title
+        yield f"{title} integrates a smooth out, and so underrates its predictions. To judge those, use LOO."
     if (column := case.other_question) is None:
         return
     words = cautions.group_words(column)
@@ -26,7 +31,19 @@ def new_group(case: Case) -> Iterator[str]:
         spared = cautions.but_spares(case, case.for_new_group)
         yield f"For a new {column}, {words.test} gives the same choice{spared}."
     else:
-        close = cautions.is_close(case, case.for_new_group)
-        yield f"For a new {column} the answer differs{', though only just' if close else ''}."
-        yield cautions.other_choice(case, case.for_new_group, words)
+        yield from _other_choice(case, case.for_new_group, column)
         yield f"For that comparison, {words.option}."
+
+
+def _other_choice(case: Case, other: Decision, column: str) -> Iterator[str]:
+    leader = case.decision.leader
+    if leader == other.best:
+        yield f"For a new {column} {leader} is the top scorer, but {other.recommended} does about as well."
+    elif leader in other.contenders:
+        yield (
+            f"For a new {column} the choice leans to {other.recommended}, but this sample cannot rule out "
+            f"{leader} ({gap(case, leader, other)} behind the best)."
+        )
+    else:
+        yield f"For a new {column} the answer differs."
+        yield cautions.other_choice(case, other, cautions.group_words(column))

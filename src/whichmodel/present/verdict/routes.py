@@ -10,6 +10,8 @@ from whichmodel.decide.decision import Standing
 from whichmodel.engine.case import Case
 from whichmodel.present.verdict.phrases import capital
 
+_MARGINAL = [BASES[name].ranks.title for name in ("aic", "aicc", "bic")]
+
 
 def routes(case: Case, shown: Collection[str]) -> Iterator[str]:
     """A route takes part if its column is `shown`, scores every ranked model, and prefers one of them."""
@@ -42,9 +44,13 @@ def routes(case: Case, shown: Collection[str]) -> Iterator[str]:
     yield f"The routes differ: {'; '.join(views)}."
     blind = [q.ranks.title for q in BASES.values() if q.ranks.single_rows]
     blind = [title for title in blind if favourites.get(title, decision.best) != decision.best]
-    if blind and case.factors and case.folds.predicts == "row":
-        verb = "integrates" if len(blind) == 1 else "integrate"
+    marginal = [title for title in blind if title in _MARGINAL]
+    if unfair := [title for title in marginal if favourites[title] in case.fixed_groups]:
+        verb = "scores" if len(unfair) == 1 else "score"
+        yield f"But {listed(unfair)} {verb} fixed effects for known groups, and a group term for new ones."
+    elif marginal and case.factors and case.folds.predicts == "row":
+        verb = "integrates" if len(marginal) == 1 else "integrate"
         if case.basis.ranks.scale != "deviance":
-            yield f"But {listed(blind)} {verb} the groups' effects out, which suits new groups."
+            yield f"But {listed(marginal)} {verb} the groups' effects out, which suits new groups."
     elif blind and not case.factors and case.folds.predicts in ("group", "future"):
         yield f"But {listed(blind)} take{'s' * (len(blind) == 1)} the rows to be independent."

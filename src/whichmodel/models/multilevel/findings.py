@@ -16,7 +16,7 @@ from whichmodel.models.observations import Observations
 _FEW_GROUPS = 5
 _NOTABLE = 0.1
 _NEARLY_ALL_KNOTS = 0.9
-_UNEVEN = 200  # The widest gap between knots, over the median one.
+_UNEVEN = 100  # The widest gap between knots, over the median one.
 # An sd on the scale of a log or log odds that only a likelihood with no maximum runs to.
 _RUNAWAY_SD = 40.0
 _NOTABLE_ERROR = 1.0

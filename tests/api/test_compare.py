@@ -166,6 +166,7 @@ def test_a_plain_comparison_loads_no_heavy_library():
         "scipy.stats",
         "pymc",
         "statsmodels",
+        "whichmodel.models.multilevel",
     }
 
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Models:
     model: Annotated[list[str] | None, Parameter(name=["--model", "-m"], metavar="FORMULA")] = None
-    "A formula. Repeat it for more; poly(x, 1..10) is ten."
+    "A formula, such as y ~ x + s(age) + (1|site). Repeat it for more; poly(x, 1..10) is ten."
 
     family: Annotated[list[str] | None, Parameter(metavar="NAME")] = None
     """normal, student, lognormal, gamma, bernoulli, binomial, poisson or negbinomial. Repeat it to cross

@@ -17,12 +17,12 @@ from whichmodel.engine.case import Case, Doubt
 from whichmodel.engine.caveats import caveats
 from whichmodel.engine.checking import Checker
 from whichmodel.engine.cure import find_cure, other_families
-from whichmodel.engine.fixed_groups import with_fixed_groups
+from whichmodel.engine.group_terms import with_fixed_groups
 from whichmodel.engine.holdout import Holdout
 from whichmodel.engine.independence import find_dependence, kept_apart, rerun
 from whichmodel.engine.offer import offer_group_term
 from whichmodel.engine.workers import Workers
-from whichmodel.models.multilevel.fit import MultilevelFit
+from whichmodel.models.fit import RegressionFit
 
 # With more rows in doubt than this share, the rest are no longer the same question.
 _MOST_DOUBTED = 0.1
@@ -51,7 +51,7 @@ def judge(
         case,
         impossible=board.impossible if board.goal == "predict" else (),
         cannot_predict=[name for name in weighted if not record.models[name].predicts_new_rows],
-        has_smooths=any(isinstance(fit, MultilevelFit) and fit.has_smooths for fit in bound.fits.values()),
+        has_smooths=any(isinstance(fit, RegressionFit) and fit.has_smooths for fit in bound.fits.values()),
     )
     if board.goal == "identify":
         case = replace(

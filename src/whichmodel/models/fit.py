@@ -37,6 +37,7 @@ class RegressionFit(Fit):
 
     findings: list[Finding]
     origin: Origin | None = None
+    has_smooths = False
     maximum_likelihood: RegressionLikelihood
     draws: PosteriorDraws
     new_rows: RegressionNewRows

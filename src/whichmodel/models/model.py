@@ -16,10 +16,6 @@ from whichmodel.formulas.formula import parse
 from whichmodel.models.distributions import Distribution, parse_distribution
 from whichmodel.models.families import AUTO, family_named
 from whichmodel.models.fit import RegressionFit
-from whichmodel.models.multilevel.findings import of_groups
-from whichmodel.models.multilevel.fit import MultilevelFit
-from whichmodel.models.multilevel.identification import require_identified
-from whichmodel.models.multilevel.layout import Layout
 from whichmodel.models.posteriors.base import CHAINS
 from whichmodel.models.rank import rank_findings
 from whichmodel.models.reading import read_observations
@@ -102,7 +98,12 @@ class Model(Candidate):
         observations, target, findings = read_observations(formula.response(table), self.family, table.index)
         design = formula.design(table)
         training = Training(AllRows(design, observations))
-        layout = Layout(design, formula.group_designs(table)) if formula.is_multilevel else None
+        layout = None
+        if formula.is_multilevel:  # Plain models should not wait for these to load.
+            from whichmodel.models.multilevel.fit import checked_fit
+            from whichmodel.models.multilevel.layout import Layout
+
+            layout = Layout(design, formula.group_designs(table))
         stated = assign(self.distributions, design, observations.family, layout.prior_names if layout else ())
         if self.draws * len(training.columns) > _MOST_CELLS:
             raise InputError(
@@ -114,13 +115,7 @@ class Model(Candidate):
         )
         if layout is None:
             return RegressionFit(self, formula, table, target, state)
-        if state.nuts:
-            raise InputError(
-                "Group terms and smooths are integrated by quadrature, with no sampler. Leave nuts out."
-            )
-        require_identified(layout, state.regression)
-        findings += of_groups(layout, observations)
-        return MultilevelFit(self, formula, table, target, state, layout)
+        return checked_fit(self, formula, table, target, state, layout)
 
     def describe(self) -> str:
         priors = ", ".join(f"{name} = {text}" for name, text in self.priors.items()) or "default"

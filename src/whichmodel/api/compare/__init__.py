@@ -29,8 +29,7 @@ from whichmodel.decide.scoreboard import Scoreboard
 from whichmodel.engine.binding import bind
 from whichmodel.engine.candidates import gather
 from whichmodel.engine.checking import Checker
-from whichmodel.engine.fixed_groups import require_one_question
-from whichmodel.engine.group_terms import require_group_terms
+from whichmodel.engine.group_terms import require_group_terms, require_one_question
 from whichmodel.engine.independence import untestable
 from whichmodel.engine.judging import judge
 from whichmodel.engine.own_rows import differ_in_priors

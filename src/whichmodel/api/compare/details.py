@@ -7,7 +7,6 @@ import pandas as pd
 
 from whichmodel.adapters.estimators.bare import BareEstimator
 from whichmodel.api.compare.analysis import Analysis
-from whichmodel.api.compare.multilevel import multilevel_fits, variance_tables
 from whichmodel.models.describe import summary
 from whichmodel.models.model import Model
 from whichmodel.present.comparison_tables import full_tables, parameter_table
@@ -17,6 +16,8 @@ from whichmodel.present.verdict.standings import marks
 
 
 def details(analysis: Analysis) -> Iterator[Table]:
+    from whichmodel.api.compare.multilevel import multilevel_fits, variance_tables  # Only reports need it.
+
     chosen = analysis.decision.leader
     if trace := analysis.trace(chosen):
         yield parameter_table(summary(trace, 0.95), chosen, trace.sampler)

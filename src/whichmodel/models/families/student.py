@@ -23,7 +23,7 @@ class StudentFamily(Family):
     def error_variance(self, *rest: Floats) -> Floats:
         """With nu of 2 or less it is infinite, and any share of the variance is 0."""
         sigma, nu = rest
-        with np.errstate(over="ignore"):  # It is infinite up to 2 degrees of freedom.
+        with np.errstate(over="ignore"):
             return sigma**2 * nu / np.maximum(nu - 2, 1e-300)
 
     def mean(self, eta: Floats, *rest: Floats) -> Floats:

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from whichmodel.core.arrays import Floats
-from whichmodel.core.errors import Undefined
+from whichmodel.core.errors import InputError, Undefined
 from whichmodel.core.facets import Candidate
 from whichmodel.core.target import Target
 from whichmodel.formulas.formula import Formula
@@ -21,6 +21,8 @@ from whichmodel.models.multilevel.facets import (
     MultilevelLikelihood,
     MultilevelRefits,
 )
+from whichmodel.models.multilevel.findings import of_groups
+from whichmodel.models.multilevel.identification import require_identified
 from whichmodel.models.multilevel.layout import Layout
 from whichmodel.models.multilevel.new_rows import MultilevelNewRows
 from whichmodel.models.multilevel.prior_density import prior_density
@@ -86,3 +88,15 @@ class MultilevelFit(RegressionFit):
 
     def _on(self, target: Target, state: State) -> "MultilevelFit":
         return MultilevelFit(self.candidate, self.formula, self.table, target, state, self._own.layout)
+
+
+def checked_fit(
+    candidate: Candidate, formula: Formula, table: pd.DataFrame, target: Target, state: State, layout: Layout
+) -> MultilevelFit:
+    if state.nuts:
+        raise InputError(
+            "Group terms and smooths are integrated by quadrature, with no sampler. Leave nuts out."
+        )
+    require_identified(layout, state.regression)
+    state.findings.extend(of_groups(layout, state.training.all_rows.observations))
+    return MultilevelFit(candidate, formula, table, target, state, layout)

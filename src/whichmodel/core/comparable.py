@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from whichmodel.core.errors import InputError
-from whichmodel.core.target import Target
+from whichmodel.core.target import LEFT, Target
 from whichmodel.core.wording import counted, named_rows
 
 _Named = tuple[str, Target]
@@ -22,7 +22,13 @@ def require_same_events(targets: Mapping[str, Target]) -> None:
     """The targets' rows are in one order."""
     for pair in pairwise((name, target) for name, target in targets.items() if target.trials is not None):
         _require_same_trials(*pair)
-    for pair in pairwise((name, target) for name, target in targets.items() if not target.opaque):
+    require_same_censoring(targets)
+
+
+def require_same_censoring(targets: Mapping[str, Target]) -> None:
+    """The targets' rows are in one order. A spike at 0 is the same event as a 0 that is censored below."""
+    known = [(name, target) for name, target in targets.items() if not target.opaque]
+    for pair in pairwise(sorted(known, key=lambda named: named[1].spike)):
         _require_same_censoring(*pair)
 
 
@@ -56,7 +62,8 @@ def _require_same_censoring(one: _Named, other: _Named) -> None:
     if reference.censoring is None and target.censoring is None:
         return
     own, theirs = (np.zeros(len(t)) if t.censoring is None else t.censoring for t in (reference, target))
-    if (differ := own != theirs).any():
+    at_spike = target.spike and (target.values == 0) & (own == LEFT)
+    if (differ := (own != theirs) & ~np.asarray(at_spike)).any():
         raise InputError(
             f"{first} takes {counted(int(np.count_nonzero(own)), 'row')} as censored and {second} "
             f"{np.count_nonzero(theirs) or 'none'}, so they score different events in "

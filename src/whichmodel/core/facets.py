@@ -217,6 +217,10 @@ class Fit:
         """The same fit scored by the probability of y ± ½, so that it can meet a model of counts."""
         return None
 
+    def floored(self) -> "Fit | None":
+        """The same fit with a 0 scored by the probability of y ≤ 0, so that it can meet a hurdle model."""
+        return None
+
     def release(self) -> None:
         """Let go of large arrays that can be made again."""
 

@@ -62,6 +62,7 @@ class Target:
     on its original scale, with 1 for the `event` of a binary one. `discrete` says whether the model gives the
     response a probability or a density. `trials` are what a count of successes is out of. What a fit does not
     reveal is None. An `opaque` one, such as draws with no model, may have any `censoring` or `restriction`.
+    One with a `spike` gives 0 a probability, and the other values a density. A `survival` one is of times.
     """
 
     rows: pd.Index
@@ -75,6 +76,8 @@ class Target:
     censoring: NDArray[Any] | None = None
     restriction: Restriction | None = None
     opaque: bool = False
+    spike: bool = False
+    survival: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -82,6 +85,11 @@ class Target:
     @property
     def binary(self) -> bool:
         return self.values is not None and bool(((self.values == 0) | (self.values == 1)).all())
+
+    @property
+    def has_mean(self) -> bool:
+        """Whether the values are amounts that a mean predicts, and not labels or mere bounds."""
+        return self.classes is None and not (self.censoring is not None and self.censoring.any())
 
     def take(self, rows: Ints) -> Self:
         values, trials, censoring = (

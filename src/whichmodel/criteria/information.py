@@ -5,7 +5,7 @@ from math import log, nan
 from whichmodel.core.errors import Undefined
 from whichmodel.core.facets import Fit
 from whichmodel.core.findings import Finding, jacobian_finding
-from whichmodel.core.quantities import QUANTITIES
+from whichmodel.core.quantities import QUANTITIES, SQUARED_ERROR
 from whichmodel.core.record import Assessment, Scores
 from whichmodel.criteria.setting import Setting
 
@@ -37,7 +37,13 @@ def assess(fit: Fit, setting: Setting) -> Assessment:
         key = setting.basis.key if setting.basis else ""
         if maximum.pointwise is not None and penalties.get(key, nan) >= 0:  # The rows share the penalty.
             result.scores[key] = Scores(penalties[key] / len(fit.target) - 2 * maximum.pointwise)
-    if y is not None and QUANTITIES["r2"] in setting.wanted and (fitted := likelihood.fitted()) is not None:
+    has_mean = fit.target.has_mean or (fit.target.censoring is None and SQUARED_ERROR in setting.wanted)
+    if (
+        y is not None
+        and has_mean
+        and QUANTITIES["r2"] in setting.wanted
+        and (fitted := likelihood.fitted()) is not None
+    ):
         if total := float(((y - y.mean()) ** 2).sum()):
             result.values["r2"] = 1 - float(((y - fitted) ** 2).sum()) / total
         else:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from whichmodel.core.quantities import QUANTITIES, Quantity
+from whichmodel.core.quantities import QUANTITIES, SQUARED_ERROR, Quantity
 from whichmodel.decide.decision import Decision
 from whichmodel.decide.scoreboard import Scoreboard
 from whichmodel.decide.units import Units
@@ -17,6 +17,8 @@ def tabulate(board: Scoreboard) -> pd.DataFrame:
     columns = {
         key: record.column(key) for key in {key for model in record.models.values() for key in model.values}
     }
+    if not record.target.has_mean:  # It is left empty, and not out, for those who look for it.
+        columns.setdefault(SQUARED_ERROR.key, {})
     if board.by_prediction and board.predictive_basis:
         columns |= _against_the_best(board, board.by_prediction, board.predictive_basis)
     if board.goal == "identify":

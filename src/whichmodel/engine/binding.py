@@ -10,7 +10,7 @@ import pandas as pd
 
 from whichmodel.core.alignment import align, align_all
 from whichmodel.core.arrays import Ints
-from whichmodel.core.comparable import require_same_events, require_same_restriction
+from whichmodel.core.comparable import require_same_censoring, require_same_events, require_same_restriction
 from whichmodel.core.errors import FitError, InputError
 from whichmodel.core.facets import Candidate, Fit
 from whichmodel.core.findings import Finding
@@ -68,12 +68,20 @@ def bind(problem: Problem) -> Bound:
     require_some(fits, failures)
     _check_priors(candidates, fits)
     require_same_restriction(targets)
+    # A bound changes the values too, and is the better reason to give.
+    require_same_censoring(
+        {n: t for n, t in targets.items() if table is not None and t.rows.is_(table.index)}
+    )
     if not any(fit.refits for fit in fits.values()):
         problem, dropped = cut_to(problem, min(targets.values(), key=len))
     target, orders, findings = _common_target(fits, targets, problem)
     findings = failures + findings + dropped + _common_measure(fits, target)
     if any(each.values is not None and not (each.classes or each.opaque) for each in targets.values()):
         target = replace(target, classes=None)  # Some model takes the levels for amounts.
+    if target.censoring is None and (
+        name := next((n for n, t in targets.items() if t.censoring is not None), "")
+    ):
+        target = replace(target, censoring=_in_order(targets[name], orders.get(name)).censoring)
     folds = _folds(problem, target, fits, orders)
     if not all(fit.given_scores for fit in fits.values()):
         findings += [_held_out_alike(name, folds) for name, fit in fits.items() if fit.given_scores]
@@ -212,12 +220,41 @@ def _common_measure(fits: dict[str, Fit], target: Target) -> list[Finding]:
             "two cannot be compared. Give the second as a formula, or as draws with their model, so that its "
             "density can be integrated over y ± ½."
         )
-    findings = _unknown_measure(fits, target)
+    if rounded:
+        _require_whole_steps(masses[0], fits[masses[0]].target, densities)
+    findings = _unknown_measure(fits, target) + ([] if masses else _common_zeros(fits))
     fits.update(rounded)
     message = (
         "The density was integrated over y ± ½, to compare it with models that give each count a probability."
     )
     return findings + [Finding("density_to_mass", message, model=name) for name in densities]
+
+
+def _require_whole_steps(name: str, target: Target, densities: Sequence[str]) -> None:
+    """Only then is y ± ½ the range that a class stands for."""
+    steps = np.diff(np.sort(target.classes.values)) if target.classes else np.ones(1)
+    if steps.min() != 1 or (target.classes and (target.classes.values % 1).any()):
+        raise InputError(
+            f"{name} gives each class a probability, and {listed(densities)} a density. They compare only where "
+            f"the classes are whole numbers, one apart. Recode {target.response} as 1, 2, 3 and so on."
+        )
+
+
+def _common_zeros(fits: dict[str, Fit]) -> list[Finding]:
+    """Where a hurdle gives 0 a probability, a density must do so too."""
+    hurdles = [name for name, fit in fits.items() if fit.target.spike and not np.all(fit.target.values)]
+    findings = []
+    for name, fit in fits.items() if hurdles else ():
+        if fit.target.discrete is False and not fit.target.spike and fit.target.censoring is None:
+            if (floored := fit.floored()) is None:
+                raise InputError(
+                    f"{hurdles[0]} gives 0 a probability, but {name} gives it a density, and the two cannot be "
+                    "compared. Give the second as a formula, or censor it at 0."
+                )
+            fits[name] = floored
+            message = "A 0 is scored by the probability of y ≤ 0, to compare it with a hurdle model."
+            findings.append(Finding("density_to_mass", message, model=name))
+    return findings
 
 
 def _unknown_measure(fits: Mapping[str, Fit], target: Target) -> list[Finding]:

@@ -163,7 +163,9 @@ def _suiting(text: str, table: pd.DataFrame | None) -> list[str]:
         )
     formula = parse(text)
     needs = formula.needs(table)
-    return suitable_families(formula.response(select(table, needs.columns, needs.labels).table))
+    return suitable_families(
+        formula.response(select(table, needs.columns, needs.labels).table), formula.parameters
+    )
 
 
 def _names(name: str, model: Model) -> list[str]:

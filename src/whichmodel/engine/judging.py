@@ -86,7 +86,12 @@ def judge(
             and board.goal == "predict"
         ):
             case = replace(case, offer=offer_group_term(bound, names, first.column, table))
-    return _with_groups(case, board, bound, workers), [*misfits, *caveats(board)]
+    return _with_groups(case, board, bound, workers), [*misfits, *_of_zeros(bound), *caveats(board)]
+
+
+def _of_zeros(bound: Bound) -> list[Finding]:
+    fits = {name: fit for name, fit in bound.fits.items() if isinstance(fit, RegressionFit)}
+    return [replace(found, model=name) for name, fit in fits.items() for found in fit.inflation_findings()]
 
 
 def _with_groups(case: Case, board: Scoreboard, bound: Bound, workers: Workers) -> Case:

@@ -84,6 +84,11 @@ class Design:
     def matrix(self) -> Floats:
         return self.with_ones[:, 1:]
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether it is an intercept alone."""
+        return self.intercept and not self._blocks and self.offset is None
+
     def release(self) -> None:
         vars(self).pop("with_ones", None)
 

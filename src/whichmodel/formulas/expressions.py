@@ -7,6 +7,7 @@ from whichmodel.formulas.functions import (
     COMPARISONS,
     LOGIC,
     OUTERMOST,
+    RESPONSES,
     ROW_WISE,
 )
 from whichmodel.formulas.limits import MAX_EXPONENT
@@ -29,6 +30,8 @@ def check_expression(node: Node) -> None:
 
 
 def _fault(node: Node) -> str | None:
+    if node.calls(*RESPONSES):
+        return f"{node} is a response, so it must stand on its own, left of ~."
     if node.calls(*OUTERMOST):
         return f"{node} must stand on its own, and cannot be part of a calculation."
     if node.kind == "call":

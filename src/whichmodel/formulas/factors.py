@@ -171,6 +171,10 @@ class Smooth(Factor):
 
 def read_factor(node: Node) -> Factor:
     """Check everything about a factor that does not depend on the table."""
+    if node.calls("ordered"):
+        raise InputError(
+            f"ordered() is for a response. For a predictor write C({node.args[0] if node.args else 'x'})."
+        )
     if node.calls("cbind"):
         raise InputError(f"{node} belongs on the left of ~, as the response of a binomial model.")
     inner, options = _arguments(node) if node.calls(*_OPTIONS) else (node, {})

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import Needs
 from whichmodel.core.wording import listed
+from whichmodel.formulas.censoring import read_bounds
 from whichmodel.formulas.design import Design, RightSide
 from whichmodel.formulas.factors import Factor, Levels, Smooth, read_factor
 from whichmodel.formulas.groups import GroupDesign, GroupTerm
@@ -22,14 +24,20 @@ from whichmodel.tables.columns import find_column
 from whichmodel.tables.conventions import conventions_of
 from whichmodel.tables.dates import FULL_DATE
 
+_KEYWORDS_OF_COLUMNS = ("by", "time", "event", "lower", "upper")
+
+
+class _Side(NamedTuple):
+    right: RightSide
+    groups: Sequence[GroupTerm]
+
 
 @dataclass(frozen=True)
 class _Bound:
-    """A formula in the spelling of one set of columns."""
+    """A formula in the spelling of one set of columns. The mean's side is under ""."""
 
     response: Node
-    right: RightSide
-    groups: Sequence[GroupTerm]
+    sides: Mapping[str, _Side]
     predictors: tuple[str, ...]
     needs: Needs
 
@@ -42,27 +50,36 @@ class PlainTerm(NamedTuple):
 
 
 class Formula:
-    """Made by `parse`. It holds no data, so one formula serves any number of tables."""
+    """Made by `parse`. It holds no data, so one formula serves any number of tables.
+
+    `parameters` are those besides the mean that it gives a predictor.
+    """
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._left, self._right = read_sides(text)
-        expansion = TermExpansion(self._right)
+        self._left, self._rights, self._split = read_sides(text)
+        self.parameters = tuple(self._rights)[1:]
+        expansions = [TermExpansion(right) for right in self._rights.values()]
         response_parts(self._left)
-        side, groups = right_side(expansion), group_terms(expansion)
-        factors = [*map(read_factor, expansion.factors), *_factors(side, groups)]
+        sides = [_Side(right_side(each), group_terms(each)) for each in expansions]
+        factors = [*(read_factor(node) for each in expansions for node in each.factors), *_factors(sides)]
         read = [name for node in (self._left, *(f.inner for f in factors)) for name in node.columns()]
-        self.names = tuple(dict.fromkeys([*read, *_grouping_columns(groups)]))
-        self.has_groups = bool(groups)
-        self.is_multilevel = self.has_groups or any(isinstance(factor, Smooth) for factor in side.factors)
-        self._subtracted = expansion.subtracted
-        self._has_dot, self.has_offset = has_dot(self._right), bool(expansion.offsets)
+        self.names = tuple(dict.fromkeys([*read, *_grouping_columns(sides)]))
+        self.has_groups = any(side.groups for side in sides)
+        self.is_multilevel = self.has_groups or any(isinstance(factor, Smooth) for factor in factors)
+        self._subtracted = {name for each in expansions for name in each.subtracted}
+        self._has_dot = any(map(has_dot, self._rights.values()))
+        self.has_offset = bool(expansions[0].offsets)
 
     def __repr__(self) -> str:
         return f"Formula({self.text!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return parse, (self.text,)
+
+    def plus(self, term: str) -> str:
+        """The text, with one more term for the mean."""
+        return f"{self.text[: self._split].strip()} + {term}{self.text[self._split :].strip()}"
 
     def needs(self, table: pd.DataFrame) -> Needs:
         """The columns to keep, response first. The other methods work on a table cut down to them."""
@@ -74,20 +91,21 @@ class Formula:
 
     def plain_terms(self, table: pd.DataFrame) -> dict[str, PlainTerm | None]:
         """Each term by its text, with None for one that has to be worked out."""
-        terms = self._bind(table).right.terms
+        terms = self._bind(table).sides[""].right.terms
         return {
             ":".join(f.node.text for f in term): None if term[1:] else _plain(term[0].node) for term in terms
         }
 
     def only_plain(self, table: pd.DataFrame) -> frozenset[str]:
         """The columns that enter only as plain terms."""
-        terms = self._bind(table).right.terms
+        terms = self._bind(table).sides[""].right.terms
         worked = (f for term in terms for f in term if term[1:] or not _plain(f.node))
         return frozenset(self.predictors(table)) - {name for f in worked for name in f.inner.columns()}
 
     def response_column(self, table: pd.DataFrame) -> str | None:
         """None where the response has to be worked out."""
-        plain = _plain(self._bind(table).response)
+        response = self._bind(table).response
+        plain = _plain(response_parts(response)[0] if response.calls("ordered") else response)
         return plain.column if plain else None
 
     def response_columns(self, table: pd.DataFrame) -> list[str]:
@@ -96,14 +114,18 @@ class Formula:
     def response(self, table: pd.DataFrame) -> Response:
         return read_response(self._bind(table).response, _with_rows(table))
 
-    def design(self, table: pd.DataFrame) -> Design:
-        return Design(self._bind(table).right, _with_rows(table))
+    def bounds(self, table: pd.DataFrame) -> tuple[Floats, Floats]:
+        """Where a censored response is cut off, in new rows that need not have the response."""
+        return read_bounds(self._left, table)
+
+    def design(self, table: pd.DataFrame, parameter: str = "") -> Design:
+        return Design(self._bind(table).sides[parameter].right, _with_rows(table))
 
     def grouping_columns(self, table: pd.DataFrame) -> list[str]:
-        return _grouping_columns(self._bind(table).groups)
+        return _grouping_columns(self._bind(table).sides.values())
 
-    def group_designs(self, table: pd.DataFrame) -> list[GroupDesign]:
-        return [GroupDesign(term, table) for term in self._bind(table).groups]
+    def group_designs(self, table: pd.DataFrame, parameter: str = "") -> list[GroupDesign]:
+        return [GroupDesign(term, table) for term in self._bind(table).sides[parameter].groups]
 
     def _bind(self, table: pd.DataFrame, whole: bool = False) -> _Bound:
         found = tuple([self._find(table, name, whole) for name in self.names])
@@ -143,18 +165,23 @@ def parse(text: str) -> Formula:
 @lru_cache(maxsize=2048)
 def _bound(formula: Formula, found: tuple[str | None, ...], available: tuple[str, ...]) -> _Bound:
     spellings = dict(zip(formula.names, found, strict=True))
-    left, right = _respelled(formula._left, spellings), _respelled(formula._right, spellings)
+    left = _respelled(formula._left, spellings)
+    rights = {name: _respelled(right, spellings) for name, right in formula._rights.items()}
+    groups = {
+        n: group_terms(TermExpansion(right)) if formula.has_groups else [] for n, right in rights.items()
+    }
     responses = left.columns()
-    groups = group_terms(TermExpansion(right)) if formula.has_groups else []
-    grouping = _grouping_columns(groups)
-    expansion = TermExpansion(right, [name for name in available if name not in (*responses, *grouping)])
-    if expansion.idle and not formula._has_dot:
-        raise InputError(
-            f"The formula removes {expansion.idle[0]}, which is not among the terms before it. "
-            "For a difference write I(a - b)."
-        )
-    side = right_side(expansion)
-    factors = _factors(side, groups)
+    grouping = list(dict.fromkeys(name for terms in groups.values() for t in terms for name in t.columns))
+    others, sides = [name for name in available if name not in (*responses, *grouping)], {}
+    for parameter, right in rights.items():
+        expansion = TermExpansion(right, others)
+        if expansion.idle and not has_dot(right):
+            raise InputError(
+                f"The formula removes {expansion.idle[0]}, which is not among the terms before it. "
+                "For a difference write I(a - b)."
+            )
+        sides[parameter] = _Side(right_side(expansion), groups[parameter])
+    factors = _factors(sides.values())
     predictors = tuple(dict.fromkeys(name for factor in factors for name in factor.inner.columns()))
     for part in response_parts(left):
         if part.columns() and set(part.columns()) <= {*predictors, *grouping}:
@@ -166,23 +193,32 @@ def _bound(formula: Formula, found: tuple[str | None, ...], available: tuple[str
     read = [*responses, *predictors, *grouping]
     kept = {name.casefold() for name in read}
     twins = [name for name in found if name is not None and name.casefold() in kept]
-    uses = {*_uses(left), *(use for factor in factors for use in _uses_in(factor))}
+    uses = {*_uses_as_response(left), *(use for factor in factors for use in _uses_in(factor))}
     uses |= {(name, True) for name in grouping}
     labels = frozenset(name for name, _ in uses if (name, False) not in uses)
-    return _Bound(left, side, groups, predictors, Needs(tuple(dict.fromkeys([*read, *twins])), labels))
+    return _Bound(left, sides, predictors, Needs(tuple(dict.fromkeys([*read, *twins])), labels))
 
 
-def _factors(side: RightSide, groups: Sequence[GroupTerm]) -> list[Factor]:
-    return [*side.factors, *side.offsets, *(factor for term in groups for factor in term.effects.factors)]
+def _factors(sides: Iterable[_Side]) -> list[Factor]:
+    return [
+        factor
+        for right, groups in sides
+        for factor in (*right.factors, *right.offsets, *(f for term in groups for f in term.effects.factors))
+    ]
 
 
-def _grouping_columns(groups: Sequence[GroupTerm]) -> list[str]:
-    return list(dict.fromkeys(column for term in groups for column in term.columns))
+def _grouping_columns(sides: Iterable[_Side]) -> list[str]:
+    return list(dict.fromkeys(column for side in sides for term in side.groups for column in term.columns))
 
 
 def _plain(node: Node) -> PlainTerm | None:
     inner = node.args[0] if node.calls("C") and len(node.args) == 1 else node
     return PlainTerm(inner.name, inner is not node) if inner.kind == "column" else None
+
+
+def _uses_as_response(node: Node) -> Iterable[tuple[str, bool]]:
+    by_name = node.calls("ordered") and any(part.kind == "string" for part in node.walk())
+    return [(name, True) for name in node.columns()] if by_name else _uses(node)
 
 
 def _uses_in(factor: Factor) -> Iterable[tuple[str, bool]]:
@@ -209,7 +245,7 @@ def _uses(node: Node) -> Iterator[tuple[str, bool]]:
 
 
 def _respelled(node: Node, spellings: Mapping[str, str | None]) -> Node:
-    if node.kind == "keyword" and node.name != "by":
+    if node.kind == "keyword" and node.name not in _KEYWORDS_OF_COLUMNS:
         return node
     if node.kind != "column" or node.name not in spellings:
         return replace(node, args=tuple(_respelled(arg, spellings) for arg in node.args))

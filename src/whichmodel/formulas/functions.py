@@ -90,7 +90,8 @@ SUMMARIES: dict[str, Function] = {
 STANDARDISERS = ("center", "scale")
 
 # These make a whole term or response, and cannot be part of an expression.
-OUTERMOST = ("poly", "bs", "ns", "s", "C", "offset", "cbind")
+RESPONSES = ("cbind", "Surv", "censored", "ordered")
+OUTERMOST = ("poly", "bs", "ns", "s", "C", "offset", *RESPONSES)
 
 KNOWN = (*OUTERMOST, *STANDARDISERS, *ROW_WISE, *SUMMARIES)
 ALIASES = {
@@ -99,6 +100,7 @@ ALIASES = {
     "arctan": "atan",
     "arctanh": "atanh",
     "as.factor": "C",
+    "as.ordered": "ordered",
     "ceiling": "ceil",
     "centre": "center",
     "cr": "ns",
@@ -106,6 +108,7 @@ ALIASES = {
     "ln": "log",
     "maximum": "pmax",
     "minimum": "pmin",
+    "surv": "Surv",
     "where": "ifelse",
 }
 _ADVICE = {

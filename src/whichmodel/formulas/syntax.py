@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal, NoReturn
+from typing import Literal, NamedTuple, NoReturn
 
 from whichmodel.core.errors import InputError
 from whichmodel.formulas.functions import find_function
@@ -27,7 +27,7 @@ _HINTS = {
     "and": "Write & for 'and'.",
     "or": "Write | for 'or'.",
     "=": "Write == to compare.",
-    "~": "A formula has one ~, as in y ~ x.",
+    **dict.fromkeys("~,", "Another parameter's predictor follows a semicolon, as in y ~ x; sigma ~ z."),
     **dict.fromkeys(["|", "||"], "A group term goes in brackets, as in y ~ x + (1|g)."),
     **dict.fromkeys("`'\"", "This quote is never closed."),
     **dict.fromkeys(")]}", "Check the brackets, and what comes just before."),
@@ -93,21 +93,39 @@ def check_length(text: str) -> None:
         )
 
 
-def read_sides(text: str) -> tuple[Node, Node]:
-    """The trees on the left and the right of ~."""
+class Sides(NamedTuple):
+    """The tree left of ~, and each parameter's right side: the mean's is under "".
+
+    `split` is where the mean's ends in the text.
+    """
+
+    left: Node
+    rights: dict[str, Node]
+    split: int
+
+
+def read_sides(text: str) -> Sides:
     check_length(text)
     reader = _Reader(text)
     if "~" not in reader.words[1:-2]:
         raise InputError(f"A formula needs a response, ~ and terms, as in y ~ x or y ~ 1, not {text[:80]!r}.")
     left = reader.expression()
     reader.expect("~")
-    right = reader.expression(_PRECEDENCE["&"])
+    rights = {"": reader.expression(_PRECEDENCE["&"])}
+    split = reader.tokens[reader.at - 1].end()
+    while reader.take(";") and (name := reader.words[reader.at]):
+        if not (name.isidentifier() and reader.words[reader.at + 1] == "~"):
+            raise InputError("After a semicolon come a parameter, ~ and terms, as in y ~ x; sigma ~ z.")
+        if name in rights:
+            raise InputError(f"The formula gives {name} two predictors. Join their terms with +.")
+        reader.at += 2
+        rights[name] = reader.expression(_PRECEDENCE["&"])
     reader.expect("")
     # A run of ever weaker operators deepens the tree without deepening the reader.
-    layer, depth = [left, right], 1
+    layer, depth = [left, *rights.values()], 1
     while layer := [arg for node in layer for arg in node.args]:
         _check_depth(depth := depth + 1)
-    return left, right
+    return Sides(left, rights, split)
 
 
 def _check_depth(depth: int) -> None:

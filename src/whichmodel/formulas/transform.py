@@ -43,6 +43,7 @@ class Transform:
     text: str
     curve: Curve
     steps: tuple[Step, ...]
+    falls: bool
 
     @property
     def linear(self) -> bool:
@@ -103,7 +104,7 @@ def read_transform(node: Node, column: Node, scope: Scope) -> Transform:
             f"{node} has a slope of zero or infinity in {named_rows(scope.table.index[bad])}, where {column} "
             f"is {y[bad][0]:g}, so it gives {column} no density. Shift it, as in sqrt({column} + 0.5)."
         )
-    return Transform(node.text, curve, steps)
+    return Transform(node.text, curve, steps, bool(slopes[0] < 0))
 
 
 def _curve(node: Node, scope: Scope) -> Curve | None:

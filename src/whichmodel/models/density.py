@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from whichmodel.core.arrays import Floats, Ints
-from whichmodel.models.predictor import Data
+from whichmodel.models.predictor import Data, Predictor
 from whichmodel.models.prior import Prior
 from whichmodel.models.training import Training
 from whichmodel.numerics.least_squares import invert_triangle, triangle
@@ -21,51 +22,83 @@ LONG_TABLE = 10_000
 
 
 class Coordinates:
-    """A point is the location's coefficients, whitened, followed by each extra on its link's scale."""
+    """A point is each location's coefficients, whitened, followed by the coordinates of each extra.
+
+    `shift` and `basis` give those coefficients, which take the first `size` places.
+    """
 
     def __init__(self, training: Training, prior: Prior) -> None:
         self.training, self.size, self.shift = training, prior.size, prior.shift
-        information = training.root[:, :-1] @ prior.basis / training.centre_and_unit[1]
-        self.whiten = triangle(np.vstack([information, np.eye(self.size)]))
+        design, width = training.root[:, :-1], len(training.all_rows.origin)
+        self._runs = [slice(start, start + width) for start in range(0, len(prior.shift), width)]
+        information = [design @ prior.basis[run] / training.centre_and_unit[1] for run in self._runs]
+        self.whiten = triangle(np.vstack([*information, np.eye(self.size)]))
         self.unwhiten = invert_triangle(self.whiten)
         self.basis = prior.basis @ self.unwhiten
+        # The shift and the basis of each of the family's parameters. The locations share one basis.
+        self.blocks = [
+            (self.shift[run], self.basis[:width, : self.size // len(self._runs)]) for run in self._runs
+        ]
+        self.blocks += [(extra.shift, extra.basis) for extra in training.extra_bases]
 
     @cached_property
     def data(self) -> Data:
         return self.of(self.training.data)
 
+    @cached_property
+    def spans(self) -> list[slice]:
+        """Where each block's coordinates lie in a point."""
+        ends = np.cumsum([0, *(basis.shape[1] for _, basis in self.blocks)]).tolist()
+        return [slice(*pair) for pair in pairwise(ends)]
+
     def of(self, data: Data) -> Data:
         """The same rows, as functions of points."""
-        return Data((data.location.rebased(self.shift, self.basis), *data.predictors[1:]), data.observations)
+        location, first_extra = data.location.rebased(*self.blocks[0]), len(self._runs)
+        others = (
+            Predictor(location.matrix, data.location.at(shift)) for shift, _ in self.blocks[1:first_extra]
+        )
+        extras = zip(data.predictors[first_extra:], self.blocks[first_extra:], strict=True)
+        predictors = [location, *others, *(each.rebased(*block) for each, block in extras)]
+        return Data(tuple(predictors), data.observations)
 
     def parameters(self, points: Floats) -> Floats:
-        """The coefficients and extras that rows of the design take."""
-        coefficients = self.shift + points[..., : self.size] @ self.basis.T
-        return np.concatenate([coefficients, points[..., self.size :]], axis=-1)
+        """The coefficients that rows of the designs take, of each location and then of each extra."""
+        own = (
+            shift + points[..., span] @ basis.T
+            for (shift, basis), span in zip(self.blocks, self.spans, strict=True)
+        )
+        return np.concatenate(list(own), axis=-1)
 
     def nearest(self, parameters: Floats) -> Floats:
         """The point that fits the training rows most nearly as these `parameters` do."""
-        design, (coefficients, extras) = self.training.root[:, :-1], np.split(parameters, [len(self.shift)])
-        return np.append(
-            np.linalg.lstsq(design @ self.basis, design @ (coefficients - self.shift))[0], extras
-        )
+        data, point = self.training.data, list[np.ndarray]()
+        for index, ((shift, basis), span) in enumerate(zip(self.blocks, data.spans, strict=True)):
+            if (own := data.predictors[index]).constant:
+                point.append(parameters[span])
+            else:
+                design = self.training.root[:, :-1] if index < len(self._runs) else own.matrix
+                point.append(np.linalg.lstsq(design @ basis, design @ (parameters[span] - shift))[0])
+        return np.concatenate(point)
 
     def on_prior_scale(self, points: Floats) -> Floats:
         return np.concatenate([points[..., : self.size] @ self.unwhiten.T, points[..., self.size :]], axis=-1)
 
     def rough_points(self) -> Floats:
         """Ridge regression on the link's scale, and the prior's centre."""
-        training, unit = self.training, self.training.centre_and_unit[1]
-        design, response = training.root[:, :-1], training.root[:, -1]
-        ridge = (response - design @ self.shift) @ (design @ self.basis) / unit**2
+        training, unit, family = self.training, self.training.centre_and_unit[1], self.training.family
+        starts = [np.zeros(self.size)]
+        if family.locations == 1:
+            design, response = training.root[:, :-1], training.root[:, -1]
+            starts.insert(0, (response - design @ self.shift) @ (design @ self.basis) / unit**2)
         y, points = self.data.observations.modelled, []
-        for slopes in (ridge, np.zeros(self.size)):
+        for slopes in starts:
             with np.errstate(all="ignore"):
-                guesses = training.family.start(y, self.data.location.at(slopes))
+                guesses = family.start(y, family.link.natural(self.data.location.at(slopes[self.spans[0]])))
                 extras = [
-                    e.link.forward(np.array(v)) for e, v in zip(training.family.extras, guesses, strict=True)
+                    extra.link.forward(np.array(guess)) * np.eye(1, own.size)[0] * own.has_level
+                    for extra, own, guess in zip(family.extras, training.extra_bases, guesses, strict=True)
                 ]
-            points.append(np.append(slopes, extras))
+            points.append(np.concatenate([slopes, *extras]))
         return np.array(points)
 
 
@@ -83,7 +116,7 @@ class Term:
         """A gradient by a point's coordinates, from each row's by its linear predictors."""
         gradient = np.zeros(size)
         for span, predictor, by_row in zip(self.data.spans, self.data.predictors, by_predictor, strict=True):
-            gradient[span] = self.weighted(by_row) @ predictor.matrix
+            gradient[span] = predictor.gathered(self.weighted(by_row))
         return gradient
 
     def weights_of(self, densities: Ints | None) -> Floats | None:
@@ -159,16 +192,23 @@ class Density:
 
     def has_collapsed(self, point: Floats) -> bool:
         """Whether the response's spread has run down to the edge of its range."""
-        family, size = self.coordinates.training.family, self.coordinates.size
-        extras = zip(family.extras, point[size:], self.prior.ranges, strict=True)
-        return any(e.collapse is not None and abs(at - ends[e.collapse]) <= 3 for e, at, ends in extras)
+        training, data = self.coordinates.training, self.rows.data
+        for index, extra in enumerate(training.family.extras):
+            if extra.collapse is not None and training.extra_bases[index].has_level:
+                span = data.spans[1 + index]
+                edge = self.prior.ranges[span.start - self.coordinates.size][extra.collapse]
+                if (
+                    (data.predictors[1 + index].at(point[span]) - edge) * (2 * extra.collapse - 1)
+                ).max() >= -3:
+                    return True
+        return False
 
     def peaks(self, starts: Floats, expand: Callable[[Floats, Ints], Expansion] | None = None) -> Peaks:
         """One for each start, of that density. `expand` gives a variant of it in the same coordinates."""
         long = len(starts) == 1 and len(self.rows.data) >= LONG_TABLE
         small_step = np.full(starts.shape[1], _LAST_LONG_STEP if long else _LAST_STEP)
         size = self.coordinates.size
-        small_step[:size] *= np.sqrt(self.coordinates.training.count / max(size, 1))
+        small_step[:size] *= np.sqrt(self.coordinates.training.count / max(self.coordinates.spans[0].stop, 1))
         return maximise(expand or self.expansion, starts, *self.bounds(), small_step)
 
     def peak(self, starts: Floats) -> Peaks:

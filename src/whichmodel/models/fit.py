@@ -4,9 +4,11 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from whichmodel.core.arrays import Floats
+from whichmodel.core.errors import InputError
 from whichmodel.core.facets import Candidate, Fit, PosteriorDraws
 from whichmodel.core.findings import Finding
 from whichmodel.core.intervals import intervals
@@ -20,13 +22,18 @@ from whichmodel.models.facets.evidence import RegressionEvidence
 from whichmodel.models.facets.likelihood import RegressionLikelihood
 from whichmodel.models.facets.new_rows import RegressionNewRows
 from whichmodel.models.facets.refits import RegressionRefits
+from whichmodel.models.families.zero_inflated import ZeroInflated
+from whichmodel.models.families.zeros import ZI, ExtraZeros
 from whichmodel.models.prior_density import prior_density
 from whichmodel.models.state import State
-from whichmodel.models.training import Training
+from whichmodel.models.training import AllRows, Training
 from whichmodel.tables.read import as_table
 
 if TYPE_CHECKING:
     import xarray as xr
+
+# Where there is no zero inflation, zi gains more than this beyond its cost in AIC one time in twenty.
+_NOTABLE_GAIN = 0.35
 
 
 class RegressionFit(Fit):
@@ -78,10 +85,47 @@ class RegressionFit(Fit):
     def rounded(self) -> "RegressionFit":
         rows = self.training.all_rows
         rows = replace(rows, observations=replace(rows.observations, rounded=True))
-        state = replace(
-            self.state, training=Training(rows, root=self.training.root), findings=[*self.findings]
-        )
-        return self._on(replace(self.target, discrete=True), state)
+        return self._of(rows, replace(self.target, discrete=True, spike=False))
+
+    def floored(self) -> "RegressionFit":
+        rows = self.training.all_rows
+        rows = replace(rows, observations=replace(rows.observations, floored=True))
+        return self._of(rows, replace(self.target, spike=True))
+
+    def inflation_findings(self) -> list[Finding]:
+        """Whether a model with extra zeros has any use for them."""
+        rows, family = self.training.all_rows, self.family
+        if not isinstance(family, ExtraZeros):
+            return []
+        if rows.observations.values.all():
+            message = f"{self.target.response} is never 0, so zi is 0."
+        elif isinstance(family, ZeroInflated) and self._gain_of_zi(family) < _NOTABLE_GAIN:
+            message = f"There are no more zeros than the {family.plain.name} family gives, so zi is about 0."
+        else:
+            return []
+        return [
+            Finding(
+                "no_zero_inflation",
+                f"No zero inflation: {message}",
+                remedy=f"Use the {family.plain.name} family.",
+            )
+        ]
+
+    def _gain_of_zi(self, family: ZeroInflated) -> float:
+        """In the log-likelihood, less 1 for each of its parameters."""
+        rows = self.training.all_rows
+        others = {name: design for name, design in rows.extras.items() if name != ZI.name}
+        observations = replace(rows.observations, family=family.plain)
+        try:
+            plain = self._of(AllRows(rows.design, observations, others), self.target).maximum_likelihood
+            own = self.maximum_likelihood
+            return own.maximum().log_lik - own.n_params - plain.maximum().log_lik + plain.n_params
+        except InputError:
+            return np.inf
+
+    def _of(self, rows: AllRows, target: Target) -> "RegressionFit":
+        training = Training(rows, root=self.training.root)
+        return self._on(target, replace(self.state, training=training, findings=[*self.findings]))
 
     def _on(self, target: Target, state: State) -> "RegressionFit":
         return RegressionFit(self.candidate, self.formula, self.table, target, state)
@@ -91,6 +135,7 @@ class RegressionFit(Fit):
 
     def examine(self) -> None:
         """Add the findings that take a fit to find. In a comparison, scoring does that."""
+        self.findings += self.inflation_findings()
 
     def release(self) -> None:
         self.state.release()

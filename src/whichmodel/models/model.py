@@ -18,7 +18,7 @@ from whichmodel.models.families import AUTO, family_named
 from whichmodel.models.fit import RegressionFit
 from whichmodel.models.posteriors.base import CHAINS
 from whichmodel.models.rank import rank_findings
-from whichmodel.models.reading import read_observations
+from whichmodel.models.reading import check_parameters, read_observations
 from whichmodel.models.state import State
 from whichmodel.models.stated import EXTRAS, assign, check_all_used
 from whichmodel.models.training import AllRows, Training
@@ -33,10 +33,11 @@ _MOST_CELLS = 2e8  # Draws × parameters: 1.6 GB.
 class Model(Candidate):
     """A regression to fit and compare.
 
-    With no `family`, a response with two values is bernoulli and any other is normal. A link goes in
-    brackets, as in `bernoulli(probit)`. `priors` maps `intercept`, `coef` (all slopes), a term, `sigma`,
-    `nu`, `shape`, `phi`, or the `sd` and `cor` of group terms to a distribution; the rest keep weak defaults
-    that ignore units. `sampler="nuts"` scores from NUTS draws, even where none are needed.
+    With no `family`, two values are bernoulli, more levels categorical or ordinal, `Surv` weibull, and other
+    numbers normal. A link goes in brackets, as in `bernoulli(probit)`. `priors` maps `intercept`, `coef` (all
+    slopes), a term, `sigma`, `nu`, `shape`, `phi`, `zi`, or the `sd` and `cor` of group terms to a
+    distribution; the rest keep weak defaults that ignore units. `sampler="nuts"` scores from NUTS draws,
+    even where none are needed.
 
     >>> import whichmodel as wm
     >>> coin = wm.Model("heads ~ 1", priors={"intercept": "beta(30, 30)"})
@@ -97,7 +98,13 @@ class Model(Candidate):
         formula = parse(self.formula)
         observations, target, findings = read_observations(formula.response(table), self.family, table.index)
         design = formula.design(table)
-        training = Training(AllRows(design, observations))
+        check_parameters(observations.family, formula.parameters, design)
+        extras = {name: formula.design(table, name) for name in formula.parameters}
+        findings += [
+            found for each in extras.values() for found in each.findings if found not in design.findings
+        ]
+        varying = {name: each for name, each in extras.items() if not each.is_constant}
+        training = Training(AllRows(design, observations, varying))
         layout = None
         if formula.is_multilevel:  # Plain models should not wait for these to load.
             from whichmodel.models.multilevel.fit import checked_fit
@@ -105,7 +112,7 @@ class Model(Candidate):
 
             layout = Layout(design, formula.group_designs(table))
         stated = assign(self.distributions, design, observations.family, layout.prior_names if layout else ())
-        if self.draws * len(training.columns) > _MOST_CELLS:
+        if self.draws * len(training.columns) * training.family.locations > _MOST_CELLS:
             raise InputError(
                 f"{self.draws:,} draws of so many coefficients will not fit in memory. Ask for fewer."
             )

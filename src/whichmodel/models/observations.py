@@ -1,15 +1,21 @@
 """A response under a family: the one place where a density and a CDF become a likelihood."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from whichmodel.core.arrays import Floats, Rows
 from whichmodel.core.errors import Undefined
+from whichmodel.core.target import LEFT, RIGHT, Classes
+from whichmodel.formulas.censoring import Censoring
 from whichmodel.formulas.transform import Transform
-from whichmodel.models.families.base import Family
+from whichmodel.models.families.base import Curvatures, Family
+from whichmodel.models.families.classes import ClassFamily
+from whichmodel.models.ranges import Ranges, arguments_of, information_of
+from whichmodel.numerics.differences import moved
 from whichmodel.numerics.quadrature import normal_nodes
 from whichmodel.numerics.rounding import without_rounding_noise
 
@@ -18,11 +24,13 @@ _STEP = 1e-3  # For finite differences.
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """`modelled` is `values` after the formula's transform, whose log derivative is `log_slope`.
+    """`modelled` is `values` after the formula's transform, whose log derivative is `log_slope`. For
+    `classes` it is each row's position among them.
 
     Methods take the linear predictor of each of the family's parameters, the location first, with rows along
-    the last axis. They speak of the response on its original scale. `rounded` rows are scored by the
-    probability of y ± ½, though fitted by their density.
+    the last axis. They speak of the response on its original scale. A censored row counts by the probability
+    of its range. Rows that are fitted by their density may yet be scored by a probability, to meet another
+    model: `rounded` ones by that of y ± ½, and `floored` zeros by that of y ≤ 0.
     """
 
     family: Family
@@ -31,7 +39,10 @@ class Observations:
     trials: tuple[Floats, ...] = ()
     transform: Transform | None = None
     log_slope: Floats | None = None
+    censoring: Censoring | None = None
+    classes: Classes | None = None
     rounded: bool = False
+    floored: bool = False
 
     def __len__(self) -> int:
         return len(self.values)
@@ -41,94 +52,148 @@ class Observations:
         return type(self)(
             self.family,
             values,
-            values if self.transform is None else self.modelled[rows],
+            values if self.modelled is self.values else self.modelled[rows],
             tuple(trials[rows] for trials in self.trials),
             self.transform,
             None if self.log_slope is None else self.log_slope[rows],
+            self.censoring and self.censoring.take(rows),
+            self.classes,
             self.rounded,
+            self.floored,
         )
+
+    @property
+    def rescored(self) -> bool:
+        """Whether it is scored by another likelihood than it is fitted by."""
+        return self.rounded or self.floored
 
     @property
     def scored(self) -> "Observations":
         """The same rows, with the likelihood that they are scored by."""
-        if not self.rounded:
-            return self
-        return Rounded(self.family, self.values, self.modelled, self.trials, self.transform, self.log_slope)
+        if self.rounded:
+            return Rounded(self.family, self.values, self.modelled, self.trials, self.transform)
+        if self.floored:
+            zeros = Censoring(np.where(self.values == 0, RIGHT if self._falls else LEFT, 0))
+            return replace(self, censoring=zeros, floored=False)
+        return self
+
+    @property
+    def gaussian(self) -> bool:
+        """Whether the log-likelihood is a parabola in the location."""
+        return self.family.gaussian and self.censoring is None
 
     def scale_of(self, response: str) -> str:
         """What the linear predictor measures, in words."""
         name, link = self.transform.text if self.transform else response, self.family.link
-        if self.family.distribution == "lognormal":
+        if self.family.distribution.endswith("lognormal"):
             return f"log({name})"
         return name if link.domain == "real" else f"{link.name}({name})"
 
     def linearised(self) -> Floats:
-        return self.family.linearise(self.modelled, *self.trials)
+        """The linear predictor that each response suggests on its own."""
+        return self.family.link.from_natural(self.family.linearise(self.modelled, *self.trials))
+
+    def centre(self, offset: Floats) -> float:
+        """The intercept-only fit."""
+        family = self.family
+        if family.name == family.distribution or isinstance(family, ClassFamily):
+            return family.centre(self.modelled, offset, *self.trials)
+        natural = family.centre(self.modelled, np.zeros(len(self)), *self.trials)
+        return float(family.link.from_natural(np.array(natural)) - offset.mean())
 
     def log_likelihood(self, *predictors: Floats) -> Floats:
         with np.errstate(all="ignore"):
             density = self.family.log_density(self.modelled, *self._arguments(*predictors))
-        return density if self.log_slope is None else density + self.log_slope
+            density = density if self.log_slope is None else density + self.log_slope
+            for ranges in self._ranges:
+                density[..., ranges.rows] = ranges.log_probability(*ranges.own(predictors))
+        return density
 
     def gradient(self, *predictors: Floats) -> list[Floats]:
         """Of the log-likelihood, by each linear predictor."""
-        by_location, *by_extras = self.family.gradient(self.modelled, *self._arguments(*predictors))
+        by_location, *by_others = self.family.gradient(self.modelled, *self._arguments(*predictors))
         if derivatives := self.family.link.natural_derivatives(predictors[0]):
             by_location = by_location * derivatives[0]
-        return [by_location, *by_extras]
+        found = [by_location, *by_others]
+        for ranges in self._ranges:
+            found = list(map(ranges.put, found, ranges.gradient(predictors)))
+        return found
 
-    def curvature(self, *predictors: Floats) -> dict[tuple[int, int], Floats]:
+    def curvature(self, *predictors: Floats) -> Curvatures:
         """Minus the second derivatives, by each pair of linear predictors in ascending order."""
-        found = {(0, 0): self.location_curvature(*predictors)}
-        for second in range(1, len(predictors)):
-            before, after = (self.gradient(*_moved(predictors, second, by)) for by in (-_STEP, _STEP))
-            found |= {
-                (first, second): (before[first] - after[first]) / (2 * _STEP) for first in range(second + 1)
-            }
+        arguments = self._arguments(*predictors)
+        if (found := self.family.curvatures(self.modelled, *arguments)) is None:
+            found = self._by_differences(predictors)
+        if derivatives := self.family.link.natural_derivatives(predictors[0]):
+            found[0, 0] = self._through_link(found[0, 0], arguments, *derivatives)
+            found |= {(0, other): found[0, other] * derivatives[0] for other in range(1, len(predictors))}
+        for ranges in self._ranges:
+            own = ranges.curvature(predictors, len(predictors))
+            found = {pair: ranges.put(each, own[pair]) for pair, each in found.items()}
         return found
 
     def location_curvature(self, *predictors: Floats) -> Floats:
         arguments = self._arguments(*predictors)
         found = self.family.curvature(self.modelled, *arguments)
         if derivatives := self.family.link.natural_derivatives(predictors[0]):
-            slope, bend = derivatives
-            return found * slope**2 - self.family.gradient(self.modelled, *arguments)[0] * bend
+            found = self._through_link(found, arguments, *derivatives)
+        for ranges in self._ranges:
+            found = ranges.put(found, ranges.curvature(predictors, 1)[0, 0])
         return found
 
     def information(self, *predictors: Floats) -> Floats:
-        """The curvature along the location if each response were at its mean."""
-        arguments = self._arguments(*predictors)
-        found = self.family.curvature(self.family.mean(*arguments), *arguments)
-        derivatives = self.family.link.natural_derivatives(predictors[0])
-        return found * derivatives[0] ** 2 if derivatives else found
+        """About the mean of the curvature along the location, were no row censored."""
+        return information_of(self.family, predictors, self.trials)
 
-    def noise_variance(self, *others: Floats) -> Floats:
+    def noise_variance(self, centre: float, *others: Floats) -> Floats:
         """What the family adds to the variance of a linear predictor (Nakagawa et al. 2017)."""
         family = self.family
-        if family.link.domain == "probability":
+        if family.link.domain == "probability" and family.discrete:
             return np.array(family.link.latent_variance)
-        if family.link.domain == "real":
-            return family.error_variance(*self._arguments(np.zeros(()), *others)[1:])
-        return np.log1p(1 / self.information(family.link.forward(self.modelled.mean(keepdims=True)), *others))
+        if family.link.domain == "positive":
+            centre = float(family.link.forward(self.modelled.mean()))
+        own = family.error_variance(*self._arguments(np.zeros(()), *others)[1:])
+        if own is not None and family.name == family.distribution:
+            return own
+        noise = 1 / self.take(slice(1)).information(np.array([centre]), *others)
+        return np.log1p(noise) if family.link.domain == "positive" else noise
 
     def cdf(self, values: Floats, *predictors: Floats) -> Floats:
+        """Of the response as it was before any censoring."""
+        if self.classes:
+            at_most = (
+                chance * (own <= values)
+                for own, chance in zip(self.classes.values, self.chances(*predictors), strict=True)
+            )
+            return sum(at_most, np.zeros(()))
         with np.errstate(all="ignore"):
             at, arguments = self._forward(values), self._arguments(*predictors)
-            falling = self.transform is not None and self._forward(self.values[:1] + 1e-6) < self.modelled[:1]
-            return self.family.survival(at, *arguments) if falling else self.family.cdf(at, *arguments)
+            return self.family.survival(at, *arguments) if self._falls else self.family.cdf(at, *arguments)
+
+    def chances(self, *predictors: Floats) -> Floats:
+        """Of each class, or of 0 and 1, along a new first axis."""
+        if isinstance(self.family, ClassFamily):
+            return self.family.chances(*self._arguments(*predictors))
+        return np.array([1 - (mean := self.mean(*predictors)), mean])
 
     def mean(self, *predictors: Floats) -> Floats:
+        """Of the response as it would be recorded, so between any bounds."""
         family, transform = self.family, self.transform
-        with np.errstate(over="ignore"):
+        if self.classes:
+            if not self.classes.numeric:
+                raise Undefined("Classes have no mean, so there is no R² or squared error.", "no_mean")
+            return np.tensordot(self.classes.values, self.chances(*predictors), 1)
+        with np.errstate(over="ignore", divide="ignore"):
             eta, *rest = self._arguments(*predictors)
-            if transform is None:
-                return family.mean(eta, *rest)
-            if transform.linear:
-                return transform.inverse(family.mean(eta, *rest))
-            if not (family.gaussian and transform.has_mean(heavy_tails=family.name != "normal")):
+            bounds = self.censoring and self.censoring.bounds
+            mean = family.clipped_mean(*bounds, eta, *rest) if bounds else family.mean(eta, *rest)
+            if mean is not None and (transform is None or transform.linear):
+                return mean if transform is None else transform.inverse(mean)
+            normal_errors = family.gaussian and not bounds
+            if not (transform and normal_errors and transform.has_mean(heavy_tails=family.name != "normal")):
                 raise Undefined(
-                    f"With {family.name} errors on {transform.text}, the response has no usable mean, "
-                    "so there is no R² or squared error.",
+                    f"With {family.name} errors on {transform.text if transform else 'a bounded scale'}, the "
+                    "response has no usable mean, so there is no R² or squared error.",
                     "no_mean",
                 )
             total, still = np.zeros_like(eta), np.zeros(())
@@ -137,72 +202,82 @@ class Observations:
             return total
 
     def simulate(self, rng: np.random.Generator, *predictors: Floats) -> Floats:
+        """A response is held between any bounds, but a survival time runs to its event."""
         with np.errstate(over="ignore"):
             drawn = self.family.simulate(rng, *self._arguments(*predictors))
+            if self.censoring and self.censoring.bounds:
+                drawn = drawn.clip(*self.censoring.bounds)
             drawn = drawn if self.transform is None else self.transform.inverse(drawn)
-        return np.round(drawn) if self.rounded else drawn
+        if self.classes:
+            return self.classes.values[drawn.astype(np.intp)]
+        return np.round(drawn) if self.rounded else np.maximum(drawn, 0) if self.floored else drawn
 
     def replicate(self, rng: np.random.Generator, *predictors: Floats) -> Floats:
         """Data sets × rows, for a check. A fit takes rounding for noise, which must not be added twice."""
         drawn = replace(self, rounded=False).simulate(rng, *predictors)
         return np.round(without_rounding_noise(drawn, 1.0)) if self.rounded else drawn
 
-    def _arguments(self, location: Floats, *others: Floats) -> tuple[Floats, ...]:
-        extras = (extra.link.inverse(eta) for extra, eta in zip(self.family.extras, others, strict=True))
-        return self.family.link.natural(location), *extras, *self.trials
+    @cached_property
+    def _ranges(self) -> list[Ranges]:
+        if self.censoring is None:
+            return []
+        below, above = (np.flatnonzero(self.censoring.sides == side) for side in (LEFT, RIGHT))
+        found = (
+            Ranges(self.family, below, None, self.modelled[below]),
+            Ranges(self.family, above, self.modelled[above], None),
+        )
+        return [ranges for ranges, rows in zip(found, (below, above), strict=True) if len(rows)]
+
+    @property
+    def _falls(self) -> bool:
+        return self.transform is not None and self.transform.falls
+
+    def _by_differences(self, predictors: Sequence[Floats]) -> Curvatures:
+        """On the natural scale of the location, as the family's own would be."""
+        family, y = self.family, self.modelled
+        found = {(0, 0): family.curvature(y, *self._arguments(*predictors))}
+        for second in range(1, len(predictors)):
+            before, after = (
+                family.gradient(y, *self._arguments(*moved(predictors, second, by))) for by in (-_STEP, _STEP)
+            )
+            found |= {
+                (first, second): (before[first] - after[first]) / (2 * _STEP) for first in range(second + 1)
+            }
+        return found
+
+    def _through_link(
+        self, curvature: Floats, arguments: Sequence[Floats], slope: Floats, bend: Floats
+    ) -> Floats:
+        return curvature * slope**2 - self.family.gradient(self.modelled, *arguments)[0] * bend
+
+    def _arguments(self, *predictors: Floats) -> tuple[Floats, ...]:
+        return *arguments_of(self.family, predictors), *self.trials
 
     def _forward(self, values: Floats) -> Floats:
         return values if self.transform is None else self.transform.forward(values)
 
 
 class Rounded(Observations):
-    """The likelihood is the probability of y ± ½. Its derivatives are finite differences."""
+    """Every row counts by the probability of y ± ½."""
+
+    @property
+    def gaussian(self) -> bool:
+        return False
 
     def log_likelihood(self, *predictors: Floats) -> Floats:
-        family = self.family
-        with np.errstate(all="ignore"):
-            arguments = self._arguments(*predictors)
-            low, high = np.sort([self._forward(self.values + half) for half in (-0.5, 0.5)], axis=0)
-            below = family.cdf(low, *arguments)
-            mass = family.cdf(high, *arguments) - below
-            if (upper := below > 0.999).any():
-                low_tail, high_tail, *rest = (a[upper] for a in np.broadcast_arrays(low, high, *arguments))
-                mass[upper] = family.survival(low_tail, *rest) - family.survival(high_tail, *rest)
-            if (mass > 0).all():
-                return np.log(mass)
-            # Where the mass underflows, the density at the nearer edge is right to a few parts in a thousand.
-            edges = [family.log_density(edge, *arguments) for edge in (low, high)]
-            return np.where(mass > 0, np.log(mass), np.fmax(*edges))
+        return self._around.log_probability(*predictors)
 
     def gradient(self, *predictors: Floats) -> list[Floats]:
-        return [
-            (
-                self.log_likelihood(*_moved(predictors, i, by))
-                - self.log_likelihood(*_moved(predictors, i, -by))
-            )
-            / (2 * by)
-            for i, by in enumerate(self._steps(predictors))
-        ]
+        return self._around.gradient(predictors)
 
-    def curvature(self, *predictors: Floats) -> dict[tuple[int, int], Floats]:
-        steps, found = self._steps(predictors), {}
-        for i, j in combinations_with_replacement(range(len(predictors)), 2):
-            corners = (
-                a * b * self.log_likelihood(*_moved(_moved(predictors, i, a * steps[i]), j, b * steps[j]))
-                for a in (-1, 1)
-                for b in (-1, 1)
-            )
-            found[i, j] = -np.sum(list(corners), axis=0) / (4 * steps[i] * steps[j])
-        return found
+    def curvature(self, *predictors: Floats) -> Curvatures:
+        return self._around.curvature(predictors, len(predictors))
 
     def location_curvature(self, *predictors: Floats) -> Floats:
-        step = self._steps(predictors)[0]
-        before, at, after = (self.log_likelihood(*_moved(predictors, 0, by * step)) for by in (-1, 0, 1))
-        return (2 * at - before - after) / step**2
+        return self._around.curvature(predictors, 1)[0, 0]
 
-    def _steps(self, predictors: tuple[Floats, ...]) -> list[Floats | float]:
-        return [_STEP / np.sqrt(self.information(*predictors)), *[_STEP] * (len(predictors) - 1)]
-
-
-def _moved(predictors: tuple[Floats, ...], index: int, by: Floats | float) -> tuple[Floats, ...]:
-    return *predictors[:index], predictors[index] + by, *predictors[index + 1 :]
+    @cached_property
+    def _around(self) -> Ranges:
+        with np.errstate(all="ignore"):
+            low, high = np.sort([self._forward(self.values + half) for half in (-0.5, 0.5)], axis=0)
+        return Ranges(self.family, slice(None), low, high)

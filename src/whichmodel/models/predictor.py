@@ -9,6 +9,7 @@ import numpy as np
 from whichmodel.core.arrays import Floats, Rows
 from whichmodel.models.observations import Observations
 from whichmodel.numerics.blocks import in_blocks, map_blocks
+from whichmodel.numerics.least_squares import triangle
 from whichmodel.numerics.newton import Expansion
 
 _CACHED_CELLS = 2**17
@@ -28,9 +29,11 @@ class Predictor:
 
     @classmethod
     def intercept_only(cls, rows: int) -> "Predictor":
-        return cls(np.ones((rows, 1)), np.broadcast_to(0.0, rows), constant=True)
+        return cls(np.broadcast_to(1.0, (rows, 1)), np.broadcast_to(0.0, rows), constant=True)
 
     def take(self, rows: Rows) -> "Predictor":
+        if self.constant and not isinstance(rows, slice):
+            return self.intercept_only(len(rows))
         matrix = self.matrix[rows] if isinstance(rows, slice) else self.matrix.T.take(rows, axis=1).T
         return Predictor(matrix, self.offset[rows], self.constant)
 
@@ -42,11 +45,17 @@ class Predictor:
         values += self.offset
         return values
 
+    def gathered(self, values: Floats) -> Floats:
+        """Each column's sum of products with the values, whose rows are along the last axis."""
+        return values.sum(-1, keepdims=True) if self.constant else values @ self.matrix
+
     def variances(self, spread: Floats) -> Floats:
         """Of each row, where the coefficients have the covariance `spread @ spread.T`."""
 
+        root = triangle(spread.T) if spread.shape[1] > len(spread) else spread.T
+
         def of_block(rows: slice) -> Floats:
-            loadings = spread.T @ self.matrix[rows].T
+            loadings = root @ self.matrix[rows].T
             return np.einsum("dr,dr->r", loadings, loadings)
 
         return np.concatenate(in_blocks(of_block, self.matrix.shape))
@@ -59,6 +68,8 @@ class Predictor:
 
     def rebased(self, shift: Floats, basis: Floats) -> "Predictor":
         """In coordinates u, where the coefficients are `shift + basis @ u`."""
+        if self.constant:
+            return self
         return Predictor((basis.T @ self.matrix.T).T, self.at(shift))
 
 
@@ -69,17 +80,17 @@ class Data:
     predictors: tuple[Predictor, ...]
     observations: Observations
 
-    @classmethod
-    def of(cls, location: Predictor, observations: Observations) -> "Data":
-        constants = [Predictor.intercept_only(len(observations)) for _ in observations.family.extras]
-        return cls((location, *constants), observations)
-
     def __len__(self) -> int:
         return len(self.location.matrix)
 
     @property
     def location(self) -> Predictor:
         return self.predictors[0]
+
+    @property
+    def varying(self) -> list[tuple[Predictor, slice]]:
+        """The predictors that are not constant, with their spans."""
+        return [pair for pair in zip(self.predictors, self.spans, strict=True) if not pair[0].constant]
 
     @property
     def scored(self) -> "Data":
@@ -94,9 +105,13 @@ class Data:
     def take(self, rows: Rows) -> "Data":
         if isinstance(rows, slice) and rows == slice(0, len(self)):  # A short table is one block.
             return self
-        return Data(
-            tuple(predictor.take(rows) for predictor in self.predictors), self.observations.take(rows)
+        taken = {id(each.matrix): each for each in self.predictors}  # Classes share their columns.
+        taken = {key: each.take(rows) for key, each in taken.items()}
+        predictors = (
+            own if (own := taken[id(each.matrix)]).constant else Predictor(own.matrix, each.offset[rows])
+            for each in self.predictors
         )
+        return Data(tuple(predictors), self.observations.take(rows))
 
     def at(self, points: Floats) -> list[Floats]:
         return [each.at(points[..., span]) for each, span in zip(self.predictors, self.spans, strict=True)]
@@ -126,20 +141,32 @@ class Data:
 
         def of_block(rows: slice) -> Expansion:
             data = self.take(rows)
-            predictors, matrices = data.at(points), [each.matrix for each in data.predictors]
+            predictors = data.at(points)
             gradient, curvature = np.zeros((count, size)), np.zeros((count, size, size))
             for i, by_row in enumerate(data.observations.gradient(*predictors)):
-                gradient[:, self.spans[i]] = _weighted(by_row, weights, rows) @ matrices[i]
+                gradient[:, self.spans[i]] = data.predictors[i].gathered(_weighted(by_row, weights, rows))
             for (i, j), by_row in data.observations.curvature(*predictors).items():
-                block = (matrices[i].T * _weighted(by_row, weights, rows)[:, None]) @ matrices[j]
+                block = _cross_products(
+                    data.predictors[i], _weighted(by_row, weights, rows), data.predictors[j]
+                )
                 curvature[:, self.spans[i], self.spans[j]] = block
                 curvature[:, self.spans[j], self.spans[i]] = block.mT
             value = _weighted(data.observations.log_likelihood(*predictors), weights, rows).sum(1)
             return Expansion(value, gradient, curvature)
 
         with np.errstate(all="ignore"):
-            first, *rest = in_blocks(of_block, (len(self), count * size))
+            first, *rest = in_blocks(
+                of_block, (len(self), count * max(span.stop - span.start for span in self.spans))
+            )
             return sum(rest, first)
+
+
+def _cross_products(first: Predictor, weights: Floats, second: Predictor) -> Floats:
+    if second.constant:
+        return first.gathered(weights)[..., None]
+    if first.constant:
+        return second.gathered(weights)[:, None]
+    return (first.matrix.T * weights[:, None]) @ second.matrix
 
 
 def _weighted(values: Floats, weights: Floats | None, rows: slice) -> Floats:

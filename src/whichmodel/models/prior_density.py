@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from whichmodel.core.arrays import Floats
-from whichmodel.models.distributions import Normal
+from whichmodel.models.distributions import Normal, Uniform
 from whichmodel.models.facets.draws import named_points
 from whichmodel.models.facets.evidence import locate
 from whichmodel.models.posteriors.sampling import sample_from
@@ -16,13 +16,21 @@ def prior_density(state: State, parameter: str, values: Floats) -> Floats:
     """NaN outside the parameter's range. With no closed form, it is smoothed from draws of the prior."""
     training, prior, link = state.training, state.posterior.prior, state.training.family.link
     with np.errstate(all="ignore"):
-        for extra, of_log in zip(training.family.extras, prior.extras, strict=True):
-            if extra.name == parameter:
-                return np.where(values > 0, np.exp(of_log.log_density(np.log(values))) / values, np.nan)
+        for extra, span in zip(training.family.extras, state.posterior.coordinates.spans[1:], strict=False):
+            own = prior.extras[span.start - prior.size : span.stop - prior.size]
+            if parameter == extra.name and parameter not in training.all_rows.extras:
+                eta = extra.link.forward(values)
+                return np.exp(own[0].log_density(eta)) / extra.link.slopes(eta)[0]
+            if parameter == f"{extra.name}: intercept" and isinstance(own[0], Uniform):
+                return np.exp(own[0].log_density(values))
         if parameter == "probability" and not training.design.names:
             eta = link.forward(values)
             slope = (link.inverse(eta + 1e-5) - link.inverse(eta - 1e-5)) / 2e-5
             return prior_density(state, "intercept", eta) / slope
+    if parameter not in ["intercept", *training.design.names] and parameter in named_points(
+        state, state.sample.points[:1]
+    ):
+        return _from_draws(state, parameter, values)
     column = locate(training, parameter, 0.0)[0]
     weights, centre = (
         training.all_rows.as_written(each)[..., column] for each in (prior.basis.T, prior.shift)
@@ -43,8 +51,8 @@ def _from_draws(state: State, parameter: str, values: Floats) -> Floats:
         density, rows=replace(density.rows, data=density.rows.data.take(slice(1)), weights=np.zeros(1))
     )
     # A flat prior on an extra has no peak, and none of them bears on the coefficients.
-    middles = tuple(Normal((low + high) / 2, 1) for low, high in density.prior.ranges)
-    alone = replace(alone, prior=replace(alone.prior, extras=middles))
-    start = np.append(np.zeros(density.prior.size), [each.mean for each in middles])
+    extras = [Normal((e.low + e.high) / 2, 1) if isinstance(e, Uniform) else e for e in density.prior.extras]
+    alone = replace(alone, prior=replace(alone.prior, extras=tuple(extras)))
+    start = np.append(np.zeros(density.prior.size), [getattr(each, "mean", 0) for each in extras])
     sample = sample_from(alone, alone.smoothed().peak(start[None]), state.draws, state.rng("prior"))
     return gaussian_kde(named_points(state, sample.points)[parameter])(values)

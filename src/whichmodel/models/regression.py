@@ -8,6 +8,7 @@ import numpy as np
 from whichmodel.core.arrays import Floats
 from whichmodel.models.density import LONG_TABLE, Coordinates, Density, Term
 from whichmodel.models.distributions import Beta, Normal
+from whichmodel.models.families.zeros import ZI
 from whichmodel.models.maximum import Estimates, climb, least_squares
 from whichmodel.models.posteriors.base import Inference
 from whichmodel.models.posteriors.beta import BetaPosterior
@@ -37,10 +38,10 @@ class Regression:
 
     @cached_property
     def estimates(self) -> Estimates:
-        if self.training.family.gaussian:
+        if self.training.gaussian:
             return least_squares(self.training)
         coordinates = self.likelihood.coordinates
-        if self._whole and not self._whole.estimates.obstacle:
+        if self._whole and not (self._whole.estimates.obstacle or self._whole.is_on_edge):
             found = climb(self.likelihood, coordinates.nearest(self._whole.estimates.parameters)[None])
             if not found.obstacle:  # A limit does depend on the start, which has seen the test rows.
                 return found
@@ -61,11 +62,11 @@ class Regression:
         if exact := conjugate_posterior(self.training, self.prior):
             return exact
         # The likelihood alone may have a spike, where it is not log-concave.
-        if self.stated.coefficients or not self.training.family.log_concave:
+        if self.stated.coefficients or not self.training.family.one_peak:
             coordinates = Coordinates(self.training, self.prior)
             return GeneralPosterior(coordinates, self.prior, coordinates.rough_points())
-        coordinates, peak = self.likelihood.coordinates, self.estimates.peak
-        if self.estimates.obstacle or peak is None:
+        coordinates = self.likelihood.coordinates
+        if self.is_on_edge or self.estimates.obstacle or (peak := self.estimates.peak) is None:
             return GeneralPosterior(coordinates, self.prior, coordinates.rough_points())
         # The likelihood may put an extra at the edge of its range, far from where the prior lets it be.
         others = coordinates.rough_points() if self.prior.extras else peak.points[:0]
@@ -76,15 +77,24 @@ class Regression:
         for holding_rows in ("likelihood", "posterior"):
             vars(self).pop(holding_rows, None)
 
+    @property
+    def is_on_edge(self) -> bool:
+        """Whether the whole table's zi runs off to 0. A search that starts there would never leave."""
+        return ZI in self.training.family.extras and (self._whole or self).estimates.on_edge
+
+    @property
+    def goes_by_posterior(self) -> bool:
+        return bool(self.stated) or self.is_on_edge
+
     def centre(self, rng: np.random.Generator) -> Floats:
         """Whose means are scored: the posterior's centre under a stated prior, and else the maximum."""
-        return self.posterior.centre(rng) if self.stated else self.estimates.parameters
+        return self.posterior.centre(rng) if self.goes_by_posterior else self.estimates.parameters
 
 
 def conjugate_posterior(training: Training, prior: Prior) -> Inference | None:
     kinds = {type(part) for part, _ in prior.parts}
     if Beta in kinds:
         return BetaPosterior(training, prior)
-    if not training.family.gaussian:
+    if not training.gaussian:
         return None
     return (GaussianPosterior if kinds <= {Normal} else ShrinkagePosterior)(training, prior)

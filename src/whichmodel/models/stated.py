@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from whichmodel.core.errors import InputError
 from whichmodel.core.wording import suggestion
 from whichmodel.formulas.design import Design
-from whichmodel.models.distributions import LKJ, Beta, Distribution, LocationScale
+from whichmodel.models.distributions import LKJ, Beta, Distribution, LocationScale, OfLog
 from whichmodel.models.families import FAMILIES
-from whichmodel.models.families.base import Family
-from whichmodel.models.links.base import LOGIT
+from whichmodel.models.families.base import Family, Parameter
 
-EXTRAS = {extra.name for family in FAMILIES.values() for extra in family.extras}
+EXTRAS = {extra.name for family in FAMILIES.values() for extra in family.extras if extra.effect}
 
 
 @dataclass(frozen=True)
 class Stated:
     """The user's priors by coefficient number and by extra, and the names that this model had a use for.
 
+    Those of the extras are on their links' scales. A coefficient's holds for each location.
     `variances` has every name that an sd or a correlation goes by, with None where it has no stated prior.
     """
 
@@ -37,9 +37,7 @@ def assign(
     priors: Mapping[str, Distribution], design: Design, family: Family, variances: Collection[str] = ()
 ) -> Stated:
     """Match names to parameters. A narrower name wins: a column over its term, and a term over `coef`."""
-    extras = {name: priors[name] for name in (extra.name for extra in family.extras) if name in priors}
-    for name, prior in extras.items():
-        _check_scale_prior(name, prior)
+    extras = {e.name: _on_link_scale(e, priors[e.name]) for e in family.extras if e.name in priors}
     columns = {name: _columns(name, design) for name in priors if name not in EXTRAS}
     coefficients = {}
     for name in sorted(columns, key=lambda name: (name != "coef", -len(columns[name]))):
@@ -77,6 +75,15 @@ def _unspaced(name: str) -> str:
     return "".join(name.split()).replace("`", "")
 
 
+def _on_link_scale(extra: Parameter, prior: Distribution) -> Distribution:
+    if extra.link.domain != "probability":
+        _check_scale_prior(extra.name, prior)
+        return OfLog(prior)
+    if not isinstance(prior, Beta):
+        raise InputError(f"{extra.name} is a probability, so its prior must be beta(a, b).")
+    return prior
+
+
 def _check_scale_prior(name: str, prior: Distribution) -> None:
     if name.startswith("cor"):
         if not isinstance(prior, LKJ):
@@ -92,7 +99,12 @@ def _check_coefficient_prior(
     name: str, prior: Distribution, design: Design, family: Family, grouped: bool
 ) -> None:
     if isinstance(prior, Beta):
-        if grouped or design.names or design.offset is not None or family.link.name != LOGIT.name:
+        if (
+            grouped
+            or design.names
+            or design.offset is not None
+            or family.name not in ("bernoulli", "binomial")
+        ):
             raise InputError(
                 "A beta prior is for the probability in an intercept-only bernoulli or binomial model "
                 f"with the logit link, such as y ~ 1. For {name} here, try normal(mean, sd)."

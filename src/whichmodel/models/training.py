@@ -1,14 +1,18 @@
 """The rows that a regression learns from, and those that it is tested on."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
 from whichmodel.core.folds import Split
 from whichmodel.formulas.design import Design
+from whichmodel.models.extras import CONSTANT, ExtraBasis
+from whichmodel.models.families.categorical import CategoricalFamily
 from whichmodel.models.observations import Observations
 from whichmodel.models.predictor import Data, Predictor
 from whichmodel.numerics.blocks import in_blocks
@@ -18,13 +22,24 @@ from whichmodel.numerics.least_squares import independent, invert_triangle, root
 # first value. Under the second, what varies is rounding.
 _NARROW, _ROUNDING = 1e-4, 1e-15
 
+_Columns = tuple[Floats, Floats | None]  # A matrix of [1, x], and any offset.
+
 
 @dataclass(eq=False)
 class AllRows:
-    """A design with its response. Coefficient 0 is the intercept, whether or not the model has one."""
+    """A design with its response, and the designs of any `extras` that have a predictor, by their names.
+
+    Coefficient 0 of each is the intercept, whether or not the model has one.
+    """
 
     design: Design
     observations: Observations
+    extras: Mapping[str, Design] = field(default_factory=dict)
+
+    @property
+    def gaussian(self) -> bool:
+        """Whether least squares is exact."""
+        return self.observations.gaussian and not self.extras
 
     @cached_property
     def origin(self) -> Floats:
@@ -38,29 +53,44 @@ class AllRows:
 
     @cached_property
     def data(self) -> Data:
-        return self._data(self.design.with_ones, self.design.offset, self.observations)
+        return self._data(lambda design: (design.with_ones, design.offset), self.observations)
 
-    def data_from(self, x: Floats, offset: Floats | None, observations: Observations) -> Data:
-        return self._data(np.column_stack([np.ones(len(x)), x]), offset, observations)
-
-    def _data(self, with_ones: Floats, offset: Floats | None, observations: Observations) -> Data:
-        matrix = with_ones - self.origin if self.origin.any() else with_ones
-        offset = np.broadcast_to(0.0, len(matrix)) if offset is None else offset
-        return Data.of(Predictor(matrix, offset), observations)
+    def new_rows(self, table: pd.DataFrame, observations: Observations) -> Data:
+        return self._data(lambda design: _with_ones(*design.apply(table)), observations)
 
     def test_rows(self, split: Split) -> Data:
-        offset = self.design.offset
-        return self.data_from(
-            self.design.held_out(split),
-            None if offset is None else offset[split.test],
-            self.observations.take(split.test),
-        )
+        def held_out(design: Design) -> _Columns:
+            return _with_ones(
+                design.held_out(split), None if design.offset is None else design.offset[split.test]
+            )
+
+        return self._data(held_out, self.observations.take(split.test))
+
+    def unseen(self, split: Split) -> list[str]:
+        return [level for design in (self.design, *self.extras.values()) for level in design.unseen(split)]
+
+    def _data(self, columns: Callable[[Design], _Columns], observations: Observations) -> Data:
+        family, count = observations.family, len(observations)
+
+        def predictor(design: Design | None) -> Predictor:
+            if design is None:
+                return Predictor.intercept_only(count)
+            matrix, offset = columns(design)
+            matrix = matrix - self.origin if design is self.design and self.origin.any() else matrix
+            return Predictor(matrix, np.broadcast_to(0.0, count) if offset is None else offset)
+
+        extras = (predictor(self.extras.get(extra.name)) for extra in family.extras)
+        return Data((*[predictor(self.design)] * family.locations, *extras), observations)
 
     def as_written(self, coefficients: Floats) -> Floats:
-        """For the columns as the formula has them, along the last axis."""
-        written = coefficients.copy()
-        written[..., 0] -= coefficients @ self.origin
-        return written
+        """For the columns as the formula has them, along the last axis. Each location has a run of them."""
+        written = coefficients.reshape(*coefficients.shape[:-1], -1, len(self.origin)).copy()
+        written[..., 0] -= written @ self.origin
+        return written.reshape(coefficients.shape)
+
+
+def _with_ones(x: Floats, offset: Floats | None) -> _Columns:
+    return np.column_stack([np.ones(len(x)), x]), offset
 
 
 class Training:
@@ -68,7 +98,7 @@ class Training:
 
     def __init__(self, rows: AllRows, split: Split | None = None, root: Floats | None = None) -> None:
         self.all_rows, self._split = rows, split
-        self.design, self.family = rows.design, rows.observations.family
+        self.design, self.family, self.gaussian = rows.design, rows.observations.family, rows.gaussian
         self.count = len(rows.observations) - (len(split.left_out) if split else 0)
         self.columns = np.arange(0 if self.design.intercept else 1, len(rows.origin))
         self.root = self._root() if root is None else root
@@ -78,7 +108,8 @@ class Training:
         return self.all_rows.data.take(self._split.train) if self._split else self.all_rows.data
 
     def release(self) -> None:
-        self.design.release()
+        for design in (self.design, *self.all_rows.extras.values()):
+            design.release()
         for holder in (self, self.all_rows):
             vars(holder).pop("data", None)
 
@@ -134,16 +165,43 @@ class Training:
         return directions
 
     @cached_property
+    def extra_bases(self) -> list[ExtraBasis]:
+        designs, first = self.all_rows.extras, self.family.locations
+        return [
+            ExtraBasis.of(self.data.predictors[place], designs[extra.name].intercept)
+            if extra.name in designs
+            else CONSTANT
+            for place, extra in enumerate(self.family.extras, first)
+        ]
+
+    @property
+    def parameter_count(self) -> int:
+        return len(self.estimable[0]) * self.family.locations + sum(each.size for each in self.extra_bases)
+
+    @cached_property
     def centre_and_unit(self) -> tuple[float, float]:
         """The intercept-only fit, and the size of a typical effect: sd(y), or 1 on a log or logit scale."""
-        if self.family.link.domain != "real":
-            observations = self.data.observations
-            return self.family.centre(
-                observations.modelled, self.data.location.offset, *observations.trials
-            ), 1.0
+        if not self.family.link.has_units:
+            return self.data.observations.centre(self.data.location.offset), 1.0
         ones, y = self.root[:, 0], self.root[:, -1]
         mean = float(ones @ y) / self.count
         sd = float(np.linalg.norm(y - mean * ones)) / np.sqrt(max(self.count - 1, 1))
         if sd <= 1e-14 * abs(mean):  # A constant has no scale of its own.
-            sd = float(self.all_rows.observations.linearised().std())
+            sd = float(self.all_rows.observations.linearised().std()) or 1.0
+        if self.family.name != self.family.distribution:
+            mean = self.data.observations.centre(self.data.location.offset)
         return mean, sd
+
+    @cached_property
+    def centres(self) -> Floats:
+        """The intercept-only fit of each location."""
+        if isinstance(self.family, CategoricalFamily):
+            return self.family.centres(self.data.observations.modelled)
+        return np.array(self.centre_and_unit[:1])
+
+    @property
+    def spread(self) -> float:
+        """The sd of the response, on the scale of sigma."""
+        if self.family.name == self.family.distribution:
+            return self.centre_and_unit[1]
+        return float(self.data.observations.modelled.std() or self.all_rows.observations.modelled.std())

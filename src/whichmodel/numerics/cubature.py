@@ -48,6 +48,21 @@ def rule_within(most: int, dimensions: int) -> Rule:
     return Rule(np.vstack([half, -half]), np.full(2 * pairs, -np.log(2 * pairs)), 2.0)
 
 
+@cache
+def normal_rule(count: int, dimensions: int) -> tuple[Floats, Floats]:
+    """Nodes × dimensions and a column of log weights, about as good as `count` nodes are in one dimension.
+
+    In place of three nodes an axis, two on each axis alone are exact for cubics.
+    """
+    if count == 3 and dimensions > 1:
+        nodes = np.sqrt(dimensions) * np.vstack([np.eye(dimensions), -np.eye(dimensions)])
+        return nodes, np.full((len(nodes), 1), -np.log(len(nodes)))
+    if dimensions <= 3:
+        return normal_grid(count, dimensions)
+    rule = rule_within(max(80, 6 * dimensions), dimensions)
+    return rule.nodes, rule.log_weights[:, None]
+
+
 @dataclass(frozen=True, eq=False)
 class Profiles:
     """A point is `centre + axes @ t`, where the t are independent, with these log densities along a grid."""

@@ -41,8 +41,8 @@ _ROUTINE = (
     "group_psis",
     "loo_left_out",
 )
-# These name their factor, and are the same for every model that has it.
-_OF_A_FACTOR = ("few_groups", "effect_for_each_row", "lone_groups", "pure_groups")
+# These are about the response or name their factor, so they are the same for every model that has it.
+_SHARED = ("few_groups", "effect_for_each_row", "lone_groups", "pure_groups", "censored", "empty_class")
 _MANY_LONE = 0.1
 # A narrow terminal gives these up, in this order, before it breaks the table in two.
 _SPARE = ("r2", "weight", SQUARED_ERROR.key, BRIER.key, AIC.key, SIZE.key, BIC.key)
@@ -84,7 +84,7 @@ def summarise(
     ]
     narrower = partial(summarise, case, record, findings, sensitivity, [*dropped, *spare[:1]])
     verdict = "\n".join(paragraphs(case, keys))
-    told = [replace(found, model=None) if found.code in _OF_A_FACTOR else found for found in findings]
+    told = [replace(found, model=None) if found.code in _SHARED else found for found in findings]
     printed = [found for found in told if not _is_routine(found, case)]
     routine = [found for found in told if _is_routine(found, case)]
     return Summary(heading, tables, verdict, printed, routine, narrower if spare else None)

@@ -45,6 +45,10 @@ class Estimator(Candidate):
         anatomy.require_refittable(self.estimator)
         if (formula := parse(self.formula)).has_offset:
             raise InputError("An estimator cannot take an offset. Make it a predictor.")
+        if formula.parameters:
+            raise InputError(
+                f"An estimator has no {formula.parameters[0]}. Remove the part after the semicolon."
+            )
         if formula.is_multilevel:
             raise InputError("An estimator cannot take a group term or s(). Write C(g), or ns(x, df=4).")
 

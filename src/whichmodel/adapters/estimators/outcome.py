@@ -51,6 +51,8 @@ def read_outcome(formula: Formula, table: pd.DataFrame, classifies: bool) -> Out
     if column is not None and table[column].dtype.kind == "O" and table[column].nunique() > 2:
         raise InputError(f"{column} holds classes, and this is a regressor. Use a classifier.")
     response = formula.response(table)
+    if response.censoring:
+        raise InputError("An estimator would take a censored value for the true one. Use a formula.")
     if response.trials is not None:
         raise InputError("An estimator predicts one column, not cbind(successes, failures).")
     if classifies and not response.two_valued:

@@ -5,15 +5,18 @@ chi-square on one degree of freedom, they are jointly Cauchy, and share one scal
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
 from whichmodel.core.arrays import Floats
-from whichmodel.models.distributions import HALF_LOG_2PI, Distribution
+from whichmodel.models.distributions import HALF_LOG_2PI, Distribution, Normal
+from whichmodel.models.families.categorical import CategoricalFamily
 from whichmodel.models.posteriors.gaussian import likelihood_constant
 from whichmodel.models.posteriors.sigma import SigmaPosterior
-from whichmodel.models.prior import DEFAULT_WIDTH, STANDARD, Part, Prior, build_prior
+from whichmodel.models.prior import DEFAULT_WIDTH, STANDARD, Part, Prior, joined, location_priors
 from whichmodel.models.regression import Regression
 from whichmodel.models.training import Training
 from whichmodel.numerics.quadrature import log_sum
@@ -23,22 +26,24 @@ SCALE = math.sqrt(2) / 4
 _LEAST_LOG_G = -12.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class JointCauchy(Distribution):
-    """Of all the values along the last axis."""
+    """Of all the values along the last axis. Times the triangular `root`, they are spherical."""
 
     scale: float
+    root: Floats
 
     def log_density(self, x: Floats) -> Floats:
-        size, squared = x.shape[-1], (x**2).sum(-1, keepdims=True) / self.scale**2
-        power = (size + 1) / 2
-        return math.lgamma(power) - power * np.log(np.pi * (1 + squared)) - size * math.log(self.scale)
+        size, squared = x.shape[-1], ((x @ self.root.T) ** 2).sum(-1, keepdims=True) / self.scale**2
+        power, log_size = (size + 1) / 2, np.log(self.root.diagonal() / self.scale).sum()
+        return math.lgamma(power) - power * np.log(np.pi * (1 + squared)) + log_size
 
     def slope(self, x: Floats) -> Floats:
-        return -(x.shape[-1] + 1) * x / (self.scale**2 + (x**2).sum(-1, keepdims=True))
+        z = x @ self.root.T
+        return -(x.shape[-1] + 1) * z @ self.root / (self.scale**2 + (z**2).sum(-1, keepdims=True))
 
     def widened(self, factor: float) -> "JointCauchy":
-        return JointCauchy(self.scale * factor)
+        return replace(self, scale=self.scale * factor)
 
 
 def log_density_of_log_g(log_g: Floats) -> Floats:
@@ -51,23 +56,43 @@ def cauchy_part(prior: Prior) -> Part | None:
 
 def evidence_prior(regression: Regression, rng: np.random.Generator) -> Prior:
     training, information = _weighted_by_information(regression, rng)
-    prior, constant = _with_constant_first(build_prior(training, regression.stated), training)
-    parts = [(part, own) for part, where in prior.parts if len(own := np.setdiff1d(where, prior.default))]
-    parts += [(STANDARD, prior.default[:1])] * constant
-    if len(slopes := prior.default[int(constant) :]):
+    own = [_with_constant_first(each, training) for each in location_priors(training, regression.stated)]
+    prior, constant = joined([each for each, _ in own]), int(own[0][1])
+    by_location = prior.default.reshape(len(own), -1)
+    parts = [
+        (part, stated) for part, where in prior.parts if len(stated := np.setdiff1d(where, prior.default))
+    ]
+    parts += [(STANDARD, by_location[:, 0])] if constant else []
+    if (slopes := by_location[:, constant:]).size:
         unit = DEFAULT_WIDTH * training.centre_and_unit[1]
-        parts.append((JointCauchy(SCALE / math.sqrt(information) / unit), slopes))
-    return replace(prior, parts=tuple(parts))
+        root = np.asarray(np.kron(_among_locations(training), np.eye(slopes.shape[1])), np.float64)
+        parts.append((JointCauchy(SCALE / math.sqrt(information) / unit, root), slopes.ravel()))
+    return replace(prior, parts=tuple(parts), extras=tuple(_of_extras(training, prior)))
+
+
+def _among_locations(training: Training) -> np.ndarray:
+    """A root of the information that one row has of the locations together, over that of a typical one."""
+    if not isinstance(family := training.family, CategoricalFamily):
+        return np.ones((1, 1))
+    centres = training.centres[:, None]
+    shares = family.chances(*centres)[1:, 0]
+    return np.linalg.cholesky((np.diag(shares) - np.outer(shares, shares)) / family.information(*centres)).T
+
+
+def _of_extras(training: Training, prior: Prior) -> Iterator[Distribution]:
+    """The slopes of an extra get the size of a middling effect, since a wide prior would count against them."""
+    given = iter(prior.extras)
+    for extra, own in zip(training.family.extras, training.extra_bases, strict=True):
+        for place, each in enumerate(islice(given, own.size)):
+            yield each if own.has_level and not place else Normal(0, extra.effect)
 
 
 def _weighted_by_information(regression: Regression, rng: np.random.Generator) -> tuple[Training, float]:
     """The rows as the intercept-only fit weighs them, and the information in one of them, or in one trial."""
     training, data = regression.training, regression.training.data
-    extras = (
-        regression.posterior.centre(rng)[len(training.all_rows.origin) :] if training.family.extras else ()
-    )
-    location = training.centre_and_unit[0] + data.location.offset
-    information = data.observations.information(location, *(np.array([extra]) for extra in extras))
+    extras = data.at(regression.posterior.centre(rng))[1:] if training.family.extras else []
+    locations = (centre + data.location.offset for centre in training.centres)
+    information = data.observations.information(*locations, *extras)
     trials = data.observations.trials
     each = float(information.sum() / (trials[0].sum() if trials else len(data)))
     if np.ptp(information) <= 1e-12 * information.max():

@@ -59,10 +59,10 @@ class Integral:
 
     def _exact(self, width: float) -> float | None:
         training, prior = self.state.training, self.prior
-        if training.all_rows.observations.rounded:
+        if training.all_rows.observations.rescored:
             return None
         if cauchy_part(prior):
-            all_default = training.family.gaussian and len(prior.default) == prior.size
+            all_default = training.gaussian and len(prior.default) == prior.size
             return gaussian_log_evidence(training, prior, width) if all_default else None
         posterior = conjugate_posterior(training, prior.widened(width))
         return None if posterior is None else posterior.log_evidence()
@@ -80,7 +80,7 @@ class Integral:
     @cached_property
     def _sample(self) -> Sample:
         state, rng = self.state, self.state.rng("evidence draws")
-        plain = not (cauchy_part(self.prior) or state.training.all_rows.observations.rounded)
+        plain = not (cauchy_part(self.prior) or state.training.all_rows.observations.rescored)
         if plain and (posterior := conjugate_posterior(state.training, self.prior)):
             return posterior.sample(state.draws, rng)
         peaks, shares = peaks_with_shares(self._density)

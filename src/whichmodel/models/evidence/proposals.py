@@ -30,7 +30,8 @@ def peaks_with_shares(density: Density) -> tuple[Peaks, Floats]:
     others = tuple(part for part in density.prior.parts if part[0] is not cauchy)
     rest = replace(density, prior=replace(density.prior, parts=others))
     to_slopes = (
-        np.pad(density.coordinates.unwhiten[slopes], [(0, 0), (0, starts.shape[1] - size)]) / cauchy.scale
+        np.pad(cauchy.root @ density.coordinates.unwhiten[slopes], [(0, 0), (0, starts.shape[1] - size)])
+        / cauchy.scale
     )
     precision, log_g = to_slopes.T @ to_slopes, np.linspace(*_LOG_G_RANGE, _NODES)
 

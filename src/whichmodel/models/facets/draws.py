@@ -6,10 +6,10 @@ from whichmodel.core.arrays import Floats, Ints, Rows
 from whichmodel.core.facets import PosteriorDraws
 from whichmodel.core.likelihood import LogLikelihood
 from whichmodel.core.sampling import Joint, Trace
+from whichmodel.models.naming import named
 from whichmodel.models.posteriors.base import CHAINS
 from whichmodel.models.predictor import Data
 from whichmodel.models.state import State
-from whichmodel.models.training import Training
 
 
 class RegressionDraws(PosteriorDraws):
@@ -25,7 +25,7 @@ class RegressionDraws(PosteriorDraws):
             CHAINS,
             self.state.sample.efficiency,
             (lambda rows: data.take(rows).scored.log_likelihood(points))
-            if data.observations.rounded
+            if data.observations.rescored
             else None,
         )
 
@@ -45,7 +45,7 @@ class RegressionDraws(PosteriorDraws):
             lambda points, rows: data.take(rows).log_likelihood(points),
             len(data),
             (lambda points, rows: data.take(rows).scored.log_likelihood(points))
-            if data.observations.rounded
+            if data.observations.rescored
             else None,
             lambda points, rows: density.without(rows)(points),
         )
@@ -69,19 +69,3 @@ class RegressionDraws(PosteriorDraws):
 def named_points(state: State, points: Floats) -> dict[str, Floats]:
     coordinates = state.posterior.coordinates
     return named(state.training, coordinates.basis, coordinates.parameters(points), {})
-
-
-def named(
-    training: Training, basis: Floats, parameters: Floats, variances: dict[str, Floats]
-) -> dict[str, Floats]:
-    """Draws of the coefficients that `basis` moves, in the formula's units. Then variances and extras."""
-    design, family, names = training.design, training.family, ["intercept", *training.design.names]
-    coefficients = training.all_rows.as_written(parameters[:, : len(names)])
-    values = {names[c]: coefficients[:, c] for c in np.flatnonzero(basis.any(axis=1))} | variances
-    if list(values) == ["intercept"] and family.link.domain == "probability" and design.offset is None:
-        values["probability"] = family.link.inverse(values["intercept"])
-    for extra, on_link_scale in zip(family.extras, parameters.T[len(names) :], strict=True):
-        if extra.name in values:  # A column of the same name.
-            values[f"`{extra.name}`"] = values.pop(extra.name)
-        values[extra.name] = extra.link.inverse(on_link_scale)
-    return values

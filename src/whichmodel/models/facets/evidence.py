@@ -85,12 +85,17 @@ class _Null(Regression):
 
 def locate(training: Training, parameter: str, value: float) -> tuple[int, float]:
     """The number of a coefficient, and the value on its scale."""
-    design, link = training.design, training.family.link
-    if parameter == "probability" and not design.names and link.domain == "probability":
+    design, link, family = training.design, training.family.link, training.family
+    if family.locations > 1:
+        raise InputError(
+            "A categorical model has a coefficient for each class. "
+            "Compare the models with and without the term under goal='identify'."
+        )
+    if parameter == "probability" and not (design.names or family.extras) and link.domain == "probability":
         if not 0 < value < 1:
             raise InputError(f"A probability to test must lie between 0 and 1, not {value}.")
         return 0, float(link.forward(np.array(value)))
-    if parameter == "intercept" and design.intercept:
+    if parameter == "intercept" and design.intercept and family.distribution != "ordinal":
         return 0, value
     columns = design.columns_of(parameter)
     if len(columns) > 1:

@@ -1,7 +1,9 @@
 """Predictions for new rows, which are read as the training rows were."""
 
+from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -10,14 +12,19 @@ from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError, Undefined
 from whichmodel.core.facets import NewRows
 from whichmodel.core.predictive import Predictive
+from whichmodel.formulas.censoring import Censoring
 from whichmodel.formulas.formula import Formula
+from whichmodel.models.observations import Observations
 from whichmodel.models.predictor import Data
 from whichmodel.models.state import State
+
+_AVERAGED_DRAWS, _BATCH = 2000, 100
 
 
 class RegressionNewRows(NewRows):
     def __init__(self, state: State, formula: Formula) -> None:
         self.state, self.formula = state, formula
+        self.classes = state.training.all_rows.observations.classes
 
     def predict(self, table: pd.DataFrame) -> Predictive:
         return SampledRows(self.read(table), self._parameters)
@@ -33,7 +40,6 @@ class RegressionNewRows(NewRows):
 
     def read(self, table: pd.DataFrame) -> Data:
         rows = self.state.training.all_rows
-        x, offset = rows.design.apply(table)
         blank, trials = np.full(len(table), np.nan), rows.observations.trials
         if trials:
             try:
@@ -41,19 +47,58 @@ class RegressionNewRows(NewRows):
             except InputError:  # No counts in the table: one trial, so the mean is the probability.
                 given = None
             trials = (np.ones(len(table)) if given is None else given,)
-        unseen = replace(rows.observations, values=blank, modelled=blank, trials=trials, log_slope=None)
-        return rows.data_from(x, offset, unseen)
+        if censoring := rows.observations.censoring:
+            censoring = Censoring(
+                np.zeros(len(table), np.intp), censoring.bounds and self.formula.bounds(table)
+            )
+        unseen = replace(
+            rows.observations,
+            values=blank,
+            modelled=blank,
+            trials=trials,
+            log_slope=None,
+            censoring=censoring,
+        )
+        return rows.new_rows(table, unseen)
 
 
-@dataclass(frozen=True, eq=False)
-class SampledRows(Predictive):
+class DrawnRows(Predictive):
+    """Rows whose linear predictors come as draws."""
+
+    observations: Observations
+
+    @abstractmethod
+    def predictors(self, count: int, rng: np.random.Generator) -> list[Floats]:
+        """Draws × rows of each."""
+
+    def chances(self) -> Floats:
+        return self._averaged(self.observations.chances).T
+
+    def cdf(self, values: Floats) -> Floats:
+        """`values` may be sets × rows."""
+        return self._averaged(partial(self.observations.cdf, values[..., None, :]))
+
+    def _averaged(self, function: Callable[..., Floats]) -> Floats:
+        predictors = self.predictors(_AVERAGED_DRAWS, np.random.default_rng(0))
+        batches = zip(*(np.split(each, _AVERAGED_DRAWS // _BATCH) for each in predictors), strict=True)
+        return np.mean([function(*batch).mean(-2) for batch in batches], axis=0)
+
+
+@dataclass(eq=False)
+class SampledRows(DrawnRows):
     data: Data
     parameters: Floats
 
+    def __post_init__(self) -> None:
+        self.observations = self.data.observations
+
+    def predictors(self, count: int, rng: np.random.Generator) -> list[Floats]:
+        return self.data.at(self.parameters[np.arange(count) * len(self.parameters) // count])
+
     def draws(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        predictors = self.data.at(self.parameters[np.arange(count) * len(self.parameters) // count])
+        predictors = self.predictors(count, rng)
         try:
-            means = self.data.observations.mean(*predictors)
+            means = self.observations.mean(*predictors)
         except Undefined:
             means = np.full_like(predictors[0], np.nan)
-        return means, self.data.observations.simulate(rng, *predictors)
+        return means, self.observations.simulate(rng, *predictors)

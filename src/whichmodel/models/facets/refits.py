@@ -1,6 +1,6 @@
 """Held-out predictions of a built-in model."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,10 +12,11 @@ from whichmodel.core.findings import Finding
 from whichmodel.core.folds import Split
 from whichmodel.core.predictive import Predictive
 from whichmodel.core.progress import counting
-from whichmodel.core.wording import listed
+from whichmodel.core.wording import counted, listed
 from whichmodel.models.folds.least_squares import LeastSquaresFolds
 from whichmodel.models.folds.one_step import OneStepFold
 from whichmodel.models.maximum import PERFECT_FIT
+from whichmodel.models.naming import coefficients
 from whichmodel.models.posteriors.direct import BuiltInLoo
 from whichmodel.models.predictor import Data
 from whichmodel.models.regression import Regression
@@ -36,7 +37,7 @@ class RegressionRefits(Refits):
         self._state = state
 
     def predict(self, splits: Sequence[Split]) -> Iterator[Predictive]:
-        state, unseen = self._state, list[str]()
+        state, refitted = self._state, list[Split]()
         least_squares = LeastSquaresFolds.of(state.regression)
         with counting("fold", len(splits)) as loop:
             for batch in _batches(splits, state.training.root.shape[1]):
@@ -46,12 +47,12 @@ class RegressionRefits(Refits):
                     loop.advance(len(batch))
                     continue
                 for split in batch:
-                    unseen += (levels := state.training.design.unseen(split))
+                    refitted.append(split)
                     refit = RefittedFold(state, split, least_squares)
-                    quick = OneStepFold.suits(state.training) and not levels
+                    quick = OneStepFold.suits(state.training) and not state.training.all_rows.unseen(split)
                     yield OneStepFold(state.regression, split, refit) if quick else refit
                     loop.advance()
-        note_unseen(state, unseen)
+        note_unseen(state, refitted)
 
     def leave_one_out(self) -> DirectLoo | None:
         return None if self._state.nuts else self._state.posterior.direct_loo(self._state.seed)
@@ -64,17 +65,34 @@ class RegressionRefits(Refits):
 
 def written_coefficients(whole: Training, fold: Training, parameters: Floats | None) -> dict[str, float]:
     """NaN where the fold gives none. Without one of the levels, the others' may mean something else."""
-    names, kept = ["intercept", *whole.design.names], whole.estimable[0]
-    if parameters is None or not np.array_equal(fold.estimable[0], kept):
-        return {names[column]: np.nan for column in kept}
-    values = whole.all_rows.as_written(parameters[: len(names)])
-    return {names[column]: values[column] for column in kept}
+    kept = np.tile(np.isin(np.arange(len(whole.all_rows.origin)), whole.estimable[0]), whole.family.locations)
+    same = (
+        np.array_equal(fold.estimable[0], whole.estimable[0])
+        and fold.parameter_count == whole.parameter_count
+    )
+    if parameters is None or not same:
+        parameters = np.full(whole.data.spans[-1].stop, np.nan)
+    return {name: float(own[0]) for name, own in coefficients(whole, kept, parameters[None]).items()}
 
 
-def note_unseen(state: State, levels: Iterable[str]) -> None:
-    if unseen := dict.fromkeys(levels):
+def note_unseen(state: State, splits: Sequence[Split]) -> None:
+    """Of the levels and the classes that a fold's training rows lack."""
+    rows = state.training.all_rows
+    if unseen := dict.fromkeys(level for split in splits for level in rows.unseen(split)):
         message = f"Where a fold's training rows lack a level, it gets the average level: {listed(unseen)}."
         state.note(Finding("unseen_level", message))
+    if classes := rows.observations.classes:
+        codes = rows.observations.modelled.astype(np.intp)
+        counts = np.bincount(codes)
+        empty = np.any(
+            [np.bincount(codes[s.left_out], minlength=len(counts)) == counts for s in splits], axis=0
+        )
+        if names := [f"{classes.labels[k]!r} ({counted(counts[k], 'row')})" for k in np.flatnonzero(empty)]:
+            message = (
+                f"In some fold a class is empty in the training rows, so its chance there rests on the prior: "
+                f"{listed(names)}."
+            )
+            state.note(Finding("empty_class", message, "warning", remedy="Merge a rare class with another."))
 
 
 @dataclass(eq=False)
@@ -96,6 +114,9 @@ class RefittedFold(Predictive):
 
     def mean(self) -> Floats:
         return self._test.observations.mean(*self._test.at(self.regression.centre(self._rng)))
+
+    def chances(self) -> Floats:
+        return self._test.observations.chances(*self._test.at(self.regression.centre(self._rng))).T
 
     def log_density(self) -> Floats:
         scores = self.regression.posterior.log_predictive(self._test, self._rng)

@@ -6,13 +6,22 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.wording import listed, suggestion
 from whichmodel.models.families import (
     bernoulli,
+    beta,
+    betabinomial,
     binomial,
+    categorical,
     gamma,
+    hurdle,
+    loglogistic,
     lognormal,
     negbinomial,
+    negbinomial1,
     normal,
+    ordinal,
     poisson,
     student,
+    weibull,
+    zero_inflated,
 )
 from whichmodel.models.families.base import Family
 from whichmodel.models.links import LINKS
@@ -23,10 +32,23 @@ FAMILIES: dict[str, Family] = {
     "student": student.StudentFamily(),
     "lognormal": lognormal.LogNormalFamily(),
     "gamma": gamma.GammaFamily(),
+    "weibull": weibull.WeibullFamily(),
+    "loglogistic": loglogistic.LogLogisticFamily(),
+    "beta": beta.BetaFamily(),
     "bernoulli": bernoulli.BernoulliFamily(),
     "binomial": binomial.BinomialFamily(),
+    "betabinomial": betabinomial.BetaBinomialFamily(),
     "poisson": poisson.PoissonFamily(),
     "negbinomial": negbinomial.NegativeBinomialFamily(),
+    "negbinomial1": negbinomial1.LinearNegativeBinomialFamily(),
+    "zi_poisson": zero_inflated.ZeroInflatedPoisson(),
+    "zi_negbinomial": zero_inflated.ZeroInflatedNegativeBinomial(),
+    "hurdle_poisson": hurdle.HurdlePoisson(),
+    "hurdle_negbinomial": hurdle.HurdleNegativeBinomial(),
+    "hurdle_gamma": hurdle.HurdleGamma(),
+    "hurdle_lognormal": hurdle.HurdleLogNormal(),
+    "ordinal": ordinal.OrdinalFamily(),
+    "categorical": categorical.CategoricalFamily(),
 }
 
 
@@ -41,7 +63,7 @@ def family_named(text: str) -> Family:
     if name not in FAMILIES:
         raise InputError(f"There is no family {name!r}. {suggestion(name, (*FAMILIES, AUTO))}")
     family = FAMILIES[name]
-    suitable = [each.name for each in LINKS.values() if each.domain == family.link.domain]
+    suitable = [each.name for each in LINKS.values() if family.takes(each)]
     if link is not None and link not in suitable:
         raise InputError(f"The {name} family has no link {link!r}. Choose {listed(suitable, last='or')}.")
     return family if link is None else type(family)(LINKS[link])

@@ -3,7 +3,8 @@
 import numpy as np
 
 from whichmodel.core.arrays import Bools, Floats
-from whichmodel.models.families.base import Successes, logistic, softplus
+from whichmodel.models.families.base import Successes
+from whichmodel.numerics.special import logistic, softplus
 
 
 class BernoulliFamily(Successes):

@@ -4,7 +4,12 @@ import numpy as np
 from scipy.special import bdtr, gammaln
 
 from whichmodel.core.arrays import Bools, Floats
-from whichmodel.models.families.base import Successes, logistic, softplus
+from whichmodel.models.families.base import Successes
+from whichmodel.numerics.special import logistic, softplus
+
+
+def log_orderings(y: Floats, trials: Floats) -> Floats:
+    return gammaln(trials + 1) - gammaln(y + 1) - gammaln(trials - y + 1)
 
 
 class BinomialFamily(Successes):
@@ -20,8 +25,7 @@ class BinomialFamily(Successes):
 
     def log_density(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         (trials,) = rest
-        ways = gammaln(trials + 1) - gammaln(y + 1) - gammaln(trials - y + 1)
-        return y * eta - trials * softplus(eta) + ways
+        return y * eta - trials * softplus(eta) + log_orderings(y, trials)
 
     def gradient(self, y: Floats, eta: Floats, *rest: Floats) -> tuple[Floats, ...]:
         return (y * logistic(-eta) - (rest[0] - y) * logistic(eta),)

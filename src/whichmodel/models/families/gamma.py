@@ -5,12 +5,14 @@ from scipy.special import digamma, gammainc, gammaincc, gammaln
 
 from whichmodel.core.arrays import Bools, Floats
 from whichmodel.models.distributions import Normal
-from whichmodel.models.families.base import Parameter, PositiveMean
+from whichmodel.models.families.base import Curvatures, Parameter, PositiveMean
+from whichmodel.numerics.special import trigamma
 
 
 class GammaFamily(PositiveMean):
     distribution = "gamma"
     support = "numbers above 0"
+    other_links = ("identity", "inverse")
     extras = (Parameter("shape", prior=Normal(1, 3), range=(1e-6, 1e12), collapse=1),)
 
     def supports(self, y: Floats) -> Bools:
@@ -39,6 +41,17 @@ class GammaFamily(PositiveMean):
 
     def curvature(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         return rest[0] * y * np.exp(-eta)
+
+    def curvatures(self, y: Floats, eta: Floats, *rest: Floats) -> Curvatures:
+        (shape,), (by_eta, by_shape) = rest, self.gradient(y, eta, *rest)
+        return {
+            (0, 0): by_eta + shape,
+            (0, 1): -by_eta,
+            (1, 1): shape * (shape * trigamma(shape) - 1) - by_shape,
+        }
+
+    def information(self, eta: Floats, *rest: Floats) -> Floats:
+        return rest[0] * np.ones_like(eta)
 
     def cdf(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         return gammainc(rest[0], rest[0] * np.maximum(y, 0) * np.exp(-eta))

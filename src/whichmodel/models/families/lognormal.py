@@ -9,6 +9,7 @@ from whichmodel.models.families.normal import NormalFamily
 class LogNormalFamily(NormalFamily):
     distribution = "lognormal"
     support = "numbers above 0"
+    other_links = ()
 
     def supports(self, y: Floats) -> Bools:
         return y > 0
@@ -21,6 +22,9 @@ class LogNormalFamily(NormalFamily):
 
     def log_density(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         return super().log_density(y, eta, *rest) - self.linearise(y)
+
+    def clipped_mean(self, low: Floats, high: Floats, eta: Floats, *rest: Floats) -> None:
+        return None
 
     def simulate(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
         return np.exp(super().simulate(rng, eta, *rest))

@@ -1,11 +1,12 @@
 """Counts with mean exp(eta) and variance mean + mean² / phi."""
 
 import numpy as np
-from scipy.special import betainc, digamma, gammaln
+from scipy.special import betainc, gammaln
 
 from whichmodel.core.arrays import Floats
 from whichmodel.models.distributions import Normal
-from whichmodel.models.families.base import Counts, Parameter, logistic, softplus
+from whichmodel.models.families.base import Counts, Parameter
+from whichmodel.numerics.special import log_rising, logistic, rising_slope, softplus
 
 
 class NegativeBinomialFamily(Counts):
@@ -22,14 +23,14 @@ class NegativeBinomialFamily(Counts):
     def log_density(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         (phi,) = rest
         log_odds = eta - np.log(phi)
-        ways = gammaln(y + phi) - gammaln(phi) - gammaln(y + 1)
+        ways = log_rising(phi, y) - gammaln(y + 1)
         return y * log_odds - (y + phi) * softplus(log_odds) + ways
 
     def gradient(self, y: Floats, eta: Floats, *rest: Floats) -> tuple[Floats, ...]:
         (phi,) = rest
         log_odds = eta - np.log(phi)
         by_eta = y - (y + phi) * logistic(log_odds)
-        return by_eta, phi * (digamma(y + phi) - digamma(phi) - softplus(log_odds)) - by_eta
+        return by_eta, rising_slope(phi, y) - phi * softplus(log_odds) - by_eta
 
     def curvature(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         log_odds = eta - np.log(rest[0])
@@ -41,3 +42,11 @@ class NegativeBinomialFamily(Counts):
 
     def simulate(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
         return self.draw_counts(rng, rng.gamma(rest[0], np.exp(eta) / rest[0]))
+
+    def simulate_positive(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
+        """It is a Poisson number of clusters with logarithmic sizes: the first, and those that follow."""
+        (phi,) = rest
+        log_odds = eta - np.log(phi)
+        left = self.time_left(rng, phi * softplus(log_odds))
+        first = rng.logseries(np.minimum(logistic(log_odds), 1 - 1e-15))
+        return first + self.draw_counts(rng, rng.gamma(phi * left, np.exp(log_odds)))

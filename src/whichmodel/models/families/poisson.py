@@ -19,8 +19,14 @@ class PoissonFamily(Counts):
     def curvature(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         return np.exp(eta)
 
+    def information(self, eta: Floats, *rest: Floats) -> Floats:
+        return np.exp(eta)
+
     def cdf(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         return np.where(y < 0, 0.0, pdtr(np.maximum(y, 0), np.exp(eta)))
 
     def simulate(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
         return self.draw_counts(rng, np.exp(eta))
+
+    def simulate_positive(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
+        return 1 + self.draw_counts(rng, (rate := np.exp(eta)) * self.time_left(rng, rate))

@@ -11,7 +11,8 @@ from whichmodel.models.families.base import SIGMA, Family, Parameter
 class StudentFamily(Family):
     distribution = "student"
     extras = (SIGMA, Parameter("nu", prior=OfLog(Gamma(2, 0.1)), range=(1e-6, 1e6)))
-    log_concave = False
+    other_links = ("log", "inverse")
+    one_peak = False
 
     def linearise(self, y: Floats, *trials: Floats) -> Floats:
         return y

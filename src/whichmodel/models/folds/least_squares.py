@@ -27,7 +27,7 @@ class LeastSquaresFolds:
     @classmethod
     def of(cls, regression: Regression) -> Self | None:
         training = regression.training
-        suits = training.family.gaussian and training.design.intercept and not regression.estimates.obstacle
+        suits = training.gaussian and training.design.intercept and not regression.estimates.obstacle
         return cls(regression) if suits else None
 
     def root(self, split: Split) -> Floats | None:

@@ -5,6 +5,7 @@ are never read. The error is the square of the step. A fold whose step is not ti
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -48,18 +49,27 @@ class OneStepFold(Predictive):
 
     @staticmethod
     def suits(training: Training) -> bool:
-        return training.count >= LONG_TABLE and not training.family.gaussian
+        return training.count >= LONG_TABLE and not training.gaussian
 
     def mean(self) -> Floats:
-        whole, found = self.whole, None
-        if whole.stated and isinstance(whole.posterior, GeneralPosterior):
-            found = self._step(whole.posterior.coordinates.data, whole.posterior.peak)
-        elif not (whole.stated or whole.estimates.obstacle) and whole.estimates.peak:
-            found = self._step(whole.likelihood.rows.data, whole.estimates.peak)
-        if found is None:
+        if (found := self._at_centre) is None:
             return self.refitted.mean()
-        test, point, _ = found
-        return test.observations.mean(*test.at(point))
+        return found[0].observations.mean(*found[0].at(found[1]))
+
+    def chances(self) -> Floats:
+        if (found := self._at_centre) is None:
+            return self.refitted.chances()
+        return found[0].observations.chances(*found[0].at(found[1])).T
+
+    @cached_property
+    def _at_centre(self) -> tuple[Data, Floats, Floats] | None:
+        whole = self.whole
+        if whole.goes_by_posterior:
+            general = isinstance(whole.posterior, GeneralPosterior) and whole.posterior
+            return self._step(general.coordinates.data, general.peak) if general else None
+        if whole.estimates.obstacle or not whole.estimates.peak:
+            return None
+        return self._step(whole.likelihood.rows.data, whole.estimates.peak)
 
     def log_density(self) -> Floats:
         posterior = self.whole.posterior
@@ -94,7 +104,7 @@ class OneStepFold(Predictive):
         point = start - spread @ in_sds
         before = gone.at(start)
         moves = [np.abs(new - old) for new, old in zip(gone.at(point), before, strict=True)]
-        if data.observations.family.link.domain == "real":  # Its scale is that of the errors.
+        if data.observations.family.link.has_units:  # Its scale is that of the errors.
             moves[0] *= np.sqrt(gone.observations.information(*before))
         error = max(move.mean() for move in moves) * (in_sds @ in_sds)
         if error > _LARGEST_ERROR or max(move.max() for move in moves) > _LONGEST_STEP:

@@ -1,20 +1,25 @@
 """What every link provides, and the natural link of each kind of parameter."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from scipy.special import expit, logit
 
-from whichmodel.core.arrays import Floats
+from whichmodel.core.arrays import Bools, Floats
 
 
 class Link(ABC):
     """Families are written on the natural scale of their `domain`: the value, its log or its log odds."""
 
-    name: ClassVar[str]
-    domain: ClassVar[Literal["real", "positive", "probability"]]
-    latent_variance: ClassVar[float] = np.nan  # Of the distribution whose CDF is the inverse of the link.
+    name: str
+    domain: Literal["real", "positive", "probability", "reciprocal"]
+    latent_variance: float = np.nan  # Of the distribution whose CDF is the inverse of the link.
+
+    @property
+    def has_units(self) -> bool:
+        """Whether the linear predictor changes its scale with the units of the response."""
+        return self.domain in ("real", "reciprocal")
 
     @abstractmethod
     def forward(self, value: Floats) -> Floats: ...
@@ -30,6 +35,18 @@ class Link(ABC):
         """The first two of `natural`, or None if this is the natural link."""
         return None
 
+    def from_natural(self, values: Floats) -> Floats:
+        usual = self.domain != "probability" or self.name == "logit"
+        return values if usual else self.forward(expit(values))
+
+    def slopes(self, eta: Floats) -> tuple[Floats, Floats]:
+        """The first two derivatives of `inverse`, for a link that can serve another domain than its own."""
+        raise NotImplementedError
+
+    def is_inside(self, eta: Floats) -> Bools:
+        """Whether it gives the parameter a possible value."""
+        return np.ones(eta.shape, bool)
+
 
 class Identity(Link):
     name = "identity"
@@ -40,6 +57,9 @@ class Identity(Link):
 
     def inverse(self, eta: Floats) -> Floats:
         return eta
+
+    def slopes(self, eta: Floats) -> tuple[Floats, Floats]:
+        return np.ones_like(eta), np.zeros_like(eta)
 
 
 class Log(Link):
@@ -52,6 +72,9 @@ class Log(Link):
     def inverse(self, eta: Floats) -> Floats:
         return np.exp(eta)
 
+    def slopes(self, eta: Floats) -> tuple[Floats, Floats]:
+        return (value := np.exp(eta)), value
+
 
 class Logit(Link):
     name = "logit"
@@ -63,6 +86,9 @@ class Logit(Link):
 
     def inverse(self, eta: Floats) -> Floats:
         return expit(eta)
+
+    def slopes(self, eta: Floats) -> tuple[Floats, Floats]:
+        return (slope := expit(eta) * expit(-eta)), -slope * np.tanh(eta / 2)
 
 
 IDENTITY, LOG, LOGIT = Identity(), Log(), Logit()

@@ -10,6 +10,7 @@ from whichmodel.models.evidence.g_prior import JointCauchy
 from whichmodel.models.posteriors.general import GeneralPosterior
 from whichmodel.models.prior import Prior
 from whichmodel.models.regression import Regression
+from whichmodel.numerics.least_squares import invert_triangle
 from whichmodel.numerics.newton import inverse_roots
 
 # Jeffreys' prior straightens out away from its peak, so a parabola with its full curvature is too tight.
@@ -36,6 +37,7 @@ def as_normals(plain: Regression, prior: Prior) -> Coefficients:
             basis[:, where] *= part.scale
         elif isinstance(part, JointCauchy):
             sd_of[where] = len(log_sds)
+            basis[:, where] @= invert_triangle(part.root)
             log_sds.append(Student(1, 0, part.scale).log_sd())
         else:
             assert isinstance(part, LocationScale)

@@ -55,7 +55,9 @@ def _variances_of_rows(state: MultilevelState) -> tuple[dict[str, Floats], Float
     for term, root in zip(state.layout.terms, state.draws.roots, strict=False):
         loadings = term.grouped.loadings
         found[term.factor] += ((loadings.T @ loadings / len(loadings) @ root) * root).sum((1, 2))
-    noise = state.plain.training.data.observations.noise_variance(*state.draws.extras.T)
+    noise = state.plain.training.data.observations.noise_variance(
+        state.plain.training.centre_and_unit[0], *state.draws.extras.T
+    )
     for factor, codes in state.layout.factors.items():
         if codes.max() + 1 == len(codes):
             noise = noise + found.pop(factor)

@@ -13,12 +13,12 @@ from whichmodel.core.likelihood import LogLikelihood
 from whichmodel.core.predictive import Predictive
 from whichmodel.core.progress import track
 from whichmodel.core.sampling import Trace
-from whichmodel.models.facets.draws import named
 from whichmodel.models.facets.likelihood import RegressionLikelihood
 from whichmodel.models.facets.refits import note_unseen, written_coefficients
 from whichmodel.models.multilevel.folds import MultilevelFold
 from whichmodel.models.multilevel.parameters import of_variances
 from whichmodel.models.multilevel.state import MultilevelState, maximum_of
+from whichmodel.models.naming import named
 from whichmodel.models.posteriors.base import CHAINS
 
 
@@ -32,7 +32,7 @@ class MultilevelLikelihood(RegressionLikelihood):
 
     def maximum(self) -> Maximum:
         found, observations = self._own.maximum, self._own.model.table
-        return Maximum(found.propagated(observations.scored) if observations.rounded else found.log_lik)
+        return Maximum(found.propagated(observations.scored) if observations.rescored else found.log_lik)
 
     def size(self) -> float:
         return self.n_params + float(self._own.bends_learned.sum())
@@ -55,7 +55,7 @@ class MultilevelRefits(Refits):
         plain = self._state.plain
         for split in track(splits, "fold"):
             yield MultilevelFold(self._state.model.fold(split), partial(plain.rng, f"crps {split.test[0]}"))
-        note_unseen(plain, (level for split in splits for level in plain.training.design.unseen(split)))
+        note_unseen(plain, splits)
 
     def leave_one_out(self) -> DirectLoo:
         return self._state.loo

@@ -82,6 +82,7 @@ class MultilevelFit(RegressionFit):
         with suppress(Undefined):
             self.maximum_likelihood.size()
             self.maximum_likelihood.maximum()
+        super().examine()
 
     def prior_density(self, parameter: str, values: Floats) -> Floats:
         return prior_density(self._own, parameter, values)

@@ -43,7 +43,7 @@ class MultilevelFold(Predictive):
         with np.errstate(all="ignore"):
             fitted = log_densities(observations, *test.given(nodes.at.fit), extras)
             scores = Mender(posterior, self._effort, self.model.table, test, self._with).mend(fitted).scores
-        if observations.rounded:
+        if observations.rescored:
             own = nodes.for_rounding
             scores += rounding_gain(observations, log_weights, *test.given(own), own.given.extras)
         return scores

@@ -33,7 +33,7 @@ class MultilevelLoo(DirectLoo):
         (_, kept_in, *moments), mended = self._by_node, self._mended
         elpd, weights = mended.scores, np.exp(self._log_weights[:, 0])
         lppd = log_sum(self._log_weights + kept_in)
-        if self.rounded:
+        if self._observations.rescored:
             own = self._nodes.for_rounding
             left_out = _cavities(own, slice(None))
             elpd = elpd + rounding_gain(self._observations, mended.log_weights, *left_out, own.given.extras)
@@ -93,7 +93,7 @@ def _left_out_and_kept_in(rows: Tilted) -> list[Floats]:
     unlevered = _unlevered(rows.sites.weight * rows.variance)
     without_site = (rows.sites.slope_at(rows.mean) ** 2 * rows.variance / unlevered - np.log(unlevered)) / 2
     fitted, observations = rows.log_likelihood, rows.observations
-    scored = observations.scored.log_likelihood(rows.eta, *rows.extras) if observations.rounded else fitted
+    scored = observations.scored.log_likelihood(rows.eta, *rows.extras) if observations.rescored else fitted
     top = fitted.max(0)
     kept_in = top + np.log(rows.expected(np.exp(fitted - top)))
     return [rows.log_mass - without_site, kept_in, *map(rows.expected, (fitted, scored, fitted * scored))]

@@ -85,7 +85,7 @@ class MarginalMaximum:
     @property
     def by_laplace(self) -> bool:
         """Heavy tails can make Laplace's determinant vanish, so there propagation takes its place."""
-        return self._model.rows.observations.family.log_concave and not (self._is_exact or self.by_quadrature)
+        return self._model.rows.observations.family.one_peak and not (self._is_exact or self.by_quadrature)
 
     def propagated(self, observations: Observations) -> float:
         """The likelihood of any `observations` of the same rows at this maximum, by propagation."""

@@ -64,7 +64,7 @@ class Mender:
             corrections, risk = self._in_small_groups(
                 nodes.at.fit if self._at_each(nodes) else nodes.centre.fit
             )
-        if not self.table.family.log_concave and len(corrections) == 1:
+        if not self.table.family.one_peak and len(corrections) == 1:
             reach = _HEAVY_REACH  # Without an outlier, the weight of the tails may lie far beyond the nodes.
         by_node, weights = by_node + corrections, np.exp(nodes.log_weights)
         scores = sign * log_sum(nodes.log_weights[:, None] + sign * by_node) - unseen_sway
@@ -93,7 +93,7 @@ class Mender:
             return False
         pairs = (np.bincount(fit.columns.terms[0].codes) ** 2).sum() * len(nodes.log_ratios)
         affordable = not self.new and pairs * cost_of_a_pair(fit.columns.terms[0].width) < self.effort.work
-        return bool(affordable or not self.table.family.log_concave)
+        return bool(affordable or not self.table.family.one_peak)
 
     def _in_small_groups(self, fit: Conditional) -> tuple[Floats, Floats]:
         """Fits × rows of the corrections, and of the risk that is left in the other coefficients."""
@@ -107,9 +107,7 @@ class Mender:
         share = 1 if len(mean) > 1 and not new else _GROUPS
         own, budget = groups.variances(rows), max(share * self.effort.work, _GROUPS_PER_ROW * mean.size)
         risk = risks(fit, sites, mean, own, sign)
-        if (
-            not fit.observations.family.log_concave
-        ):  # Then a row with no pull may yet be all but a second peak.
+        if not fit.observations.family.one_peak:  # Then a row with no pull may yet be all but a second peak.
             risk += (own * bending(fit.observations, fit.given.extras)) ** 2
         # The rest feel a new row through its group's effects, which take up some of its pull.
         softened = 1 + sites.weight * own if new else 1

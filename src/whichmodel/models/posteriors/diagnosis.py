@@ -32,15 +32,19 @@ class Diagnosis:
     def __init__(self, density: Density, peak: Peaks) -> None:
         self._density, self._data, self._peak = density, density.rows.data, peak
         self._mode, self._spread = peak.points[0], peak.spreads[0]
-        self._location_spread, self._extras_spread = np.split(self._spread, [density.prior.size])
+        self._location_spread, self._extras_spread = (
+            self._spread[self._data.spans[0]],
+            self._spread[density.prior.size :],
+        )
         self._tolerance = max(_TOTAL_ERROR, _ERROR_PER_PARAMETER * len(self._mode))
 
     @cached_property
     def is_sure(self) -> bool:
         """Whether the rows are so many that no link bends within the posterior, which is then not skewed."""
-        on_own_scale = self._data.observations.family.link.domain == "real"
+        on_own_scale = self._data.observations.family.link.has_units
         variances = self._variances * self._information if on_own_scale else self._variances
-        return max(variances.max(), (self._extras_spread**2).sum()) * len(self._mode) < _SURE
+        largest = max(each.max() for each in [variances, *self._by_predictor[1:]])
+        return bool(max(largest, (self._extras_spread**2).sum()) * len(self._mode) < _SURE)
 
     @cached_property
     def laplace(self) -> LaplaceApproximation:
@@ -53,9 +57,9 @@ class Diagnosis:
     def refits_hold(self) -> bool:
         """Whether refitting a row gives its right score. Other priors have corners or several peaks."""
         family, size = self._data.observations.family, len(self._mode)
-        if family.extras and len(self._data) < _ROWS_PER_PARAMETER[family.log_concave] * size:
+        if family.extras and len(self._data) < _ROWS_PER_PARAMETER[family.one_peak] * size:
             return False
-        if not (family.log_concave or self.is_near_normal):
+        if not (family.one_peak or self.is_near_normal):
             return False
         normal_priors = all(isinstance(part, Normal) for part, _ in self._density.prior.parts)
         return normal_priors and not self._has_skewed_extras() and (self.is_sure or not self._is_crowded())
@@ -65,12 +69,15 @@ class Diagnosis:
         """Along each extra, and along the linear predictors that the data say least about."""
         if self.is_sure:
             return True
-        loosest = np.argsort(-self._variances)[:_PROBED_ROWS]
-        loadings = self._data.location.matrix[loosest[self._variances[loosest] > 0]] @ self._location_spread
-        probes = np.vstack([loadings, self._extras_spread])
+        probes = self._extras_spread
+        for (predictor, span), variances in zip(self._data.varying, self._by_predictor, strict=True):
+            loosest = np.argsort(-variances)[:_PROBED_ROWS]
+            probes = np.vstack(
+                [predictor.matrix[loosest[variances[loosest] > 0]] @ self._spread[span], probes]
+            )
         steps = 2 * probes / np.linalg.norm(probes, axis=1, keepdims=True) @ self._spread.T
         falls = self._peak.values - self._density(self._mode + np.vstack([steps, -steps]))
-        most = _MOST_FALL[self._data.observations.family.log_concave]
+        most = _MOST_FALL[self._data.observations.family.one_peak]
         return bool(((falls > _LEAST_FALL) & (falls < most)).all())
 
     def _has_skewed_extras(self) -> bool:
@@ -78,11 +85,10 @@ class Diagnosis:
         family, shift = self._data.observations.family, self.laplace.shift
         if shift is None or not family.extras:
             return False
-        squares = shift[-len(family.extras) :] ** 2 / (self._extras_spread**2).sum(1)
-        rates = [
-            _SCALE_ERROR if family.log_concave or extra.spread else _TAIL_ERROR for extra in family.extras
-        ]
-        return not squares @ rates <= self._tolerance
+        squares = shift[self._density.prior.size :] ** 2 / (self._extras_spread**2).sum(1)
+        rates = [_SCALE_ERROR if family.one_peak or extra.spread else _TAIL_ERROR for extra in family.extras]
+        sizes = [own.size for own in self._density.coordinates.training.extra_bases]
+        return not squares @ np.repeat(rates, sizes) <= self._tolerance
 
     def _is_crowded(self) -> bool:
         """Laplace's method errs by about half the sum of the squared leverages.
@@ -91,7 +97,8 @@ class Diagnosis:
         inform it share its linear predictor, as in a cell: a refit integrates along that exactly.
         """
         information, variances = self._information, self._variances
-        errors = (information * variances) ** 2 / 2
+        of_locations = self._by_predictor[: self._data.observations.family.locations]
+        errors = ((information * np.array(of_locations)) ** 2).sum(0) / 2
         if not self._data.observations.family.extras:
             errors /= np.maximum(information, 1)
         if errors.sum() <= self._tolerance:
@@ -108,8 +115,13 @@ class Diagnosis:
         return not errors.sum() * (1 - alike.mean()) <= self._tolerance
 
     @cached_property
+    def _by_predictor(self) -> list[Floats]:
+        """Each row's variance, in each linear predictor that is not constant."""
+        return [predictor.variances(self._spread[span]) for predictor, span in self._data.varying]
+
+    @property
     def _variances(self) -> Floats:
-        return self._data.location.variances(self._location_spread)
+        return self._by_predictor[0]
 
     @cached_property
     def _information(self) -> Floats:

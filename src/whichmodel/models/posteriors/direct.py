@@ -37,8 +37,8 @@ class BuiltInLoo(DirectLoo):
 
 
 def waic_penalty(observations: Observations, weights: Floats, predictors: Sequence[Floats]) -> Floats:
-    """The log-likelihood's variance over the nodes; for rounded rows, its covariance with the score."""
+    """The log-likelihood's variance over the nodes; for rescored rows, its covariance with the score."""
     fitted = observations.log_likelihood(*predictors)
     fitted = fitted - weights @ fitted
-    scored = observations.scored.log_likelihood(*predictors) if observations.rounded else fitted
+    scored = observations.scored.log_likelihood(*predictors) if observations.rescored else fitted
     return weights @ (fitted * scored)

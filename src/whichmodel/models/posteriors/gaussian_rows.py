@@ -87,7 +87,7 @@ class LeftOutGaussianRows(GaussianRows, Predictive):
         without = self.log_mean(lambda rows, at: -rows.observations.log_likelihood(*rows._left_out(at)))
         return (
             self.log_mean(LeftOutGaussianRows._log_rescored) - without
-            if self.observations.rounded
+            if self.observations.rescored
             else -without
         )
 

@@ -32,7 +32,7 @@ class GeneralPosterior(Inference):
     def __init__(self, coordinates: Coordinates, prior: Prior, starts: Floats) -> None:
         super().__init__(coordinates.training, prior)
         self.coordinates, self.density = coordinates, Density(coordinates, prior, Term(coordinates.data))
-        if self.training.family.link.domain != "real" and len(prior.default):
+        if not self.training.family.link.has_units and len(prior.default):
             self.density, self.peak = with_pseudo_rows(self.density, starts)
         else:
             self.peak = self.density.smoothed().peak(starts)
@@ -60,7 +60,7 @@ class GeneralPosterior(Inference):
             scores, _, risk = self.laplace.rows(data).integrals()
             risky = self.worth_refitting(risk, RISKY)
             in_doubt = len(risky) and not self.diagnosis.refits_hold
-            if self.training.family.log_concave or not in_doubt:  # Else a refit may find another peak.
+            if self.training.family.one_peak or not in_doubt:  # Else a refit may find another peak.
                 scores[risky] = self.log_evidence_ratios(data, risky, Change(added=1))[0]
             if in_doubt or np.isnan(scores).any():
                 scores = self._by_draws(data, scores, rng)
@@ -105,7 +105,7 @@ class CavityLoo(BuiltInLoo):
             fitted = laplace.rows(some := data.take(rows))
             left_out, kept_in = laplace.cavities(some, fitted).integrals(), fitted.integrals()
             penalty = kept_in.variance
-            if some.observations.rounded:
+            if some.observations.rescored:
                 predictors, log_weights = fitted.nodes(3)
                 penalty = waic_penalty(some.observations, np.exp(log_weights[:, 0]), list(predictors))
             return np.array([left_out.score, left_out.risk, kept_in.score, penalty])
@@ -113,7 +113,7 @@ class CavityLoo(BuiltInLoo):
         elpd, risk, lppd, penalty = np.hstack(in_blocks(of_block, data.location.matrix.shape))
         rows = posterior.worth_refitting(risk, RISKY)
         elpd[rows] = -posterior.log_evidence_ratios(data, rows, Change(removed=1))[0]
-        if data.observations.rounded:
+        if data.observations.rescored:
             elpd[rows] += posterior.log_evidence_ratios(data, rows, Change(removed=1, added=1))[0]
         else:  # The variance is the second derivative of the log evidence by the row's weight.
             rows = posterior.worth_refitting(risk, 4 * RISKY)

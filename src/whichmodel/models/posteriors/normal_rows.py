@@ -9,7 +9,8 @@ from whichmodel.core.arrays import Floats, Rows
 from whichmodel.core.predictive import Predictive
 from whichmodel.models.observations import Observations
 from whichmodel.numerics.blocks import in_blocks
-from whichmodel.numerics.quadrature import log_sum, normal_grid
+from whichmodel.numerics.cubature import normal_rule
+from whichmodel.numerics.quadrature import log_sum
 from whichmodel.numerics.row_matrices import cholesky, product, solve_lower, transposed
 
 # Three nodes are right to 1e-6 under the first variance of a log score. Past the second no nodes reach.
@@ -42,12 +43,16 @@ class NormalRows(Predictive):
 
     def nodes(self, count: int) -> tuple[Floats, Floats]:
         """Predictors × nodes × rows, and the log weight of each node."""
-        z, log_weights = normal_grid(count, len(self.root))
+        z, log_weights = normal_rule(count, self.root.shape[1])
         return self.centre[:, None] + z @ self.root, log_weights
 
     def cdf(self, values: Floats) -> Floats:
-        predictors, log_weights = self.nodes({1: 15, 2: 5}.get(len(self.root), 3))
+        predictors, log_weights = self.nodes({1: 15, 2: 5}.get(self.root.shape[1], 3))
         return np.exp(log_weights[:, 0]) @ self.observations.cdf(values, *predictors)
+
+    def chances(self) -> Floats:
+        predictors, log_weights = self.nodes(3)
+        return (np.exp(log_weights[:, 0]) @ self.observations.chances(*predictors)).T
 
     def log_density(self) -> Floats:
         return self.integrals().score
@@ -58,7 +63,7 @@ class NormalRows(Predictive):
             move = np.zeros(len(score))
             if len(uneven := np.flatnonzero(~(variance < _SLIGHT))):
                 some = self.take(uneven)
-                score[uneven], variance[uneven] = some._by_nodes(7 if len(self.root) < 3 else 5)
+                score[uneven], variance[uneven] = some._by_nodes(7 if self.root.shape[1] < 3 else 5)
                 move[uneven] = np.sqrt(variance[uneven] * some._looseness())
             if len(far := np.flatnonzero((variance > _FAR) & (move < _SMALL_MOVE))):
                 score[far] = self.take(far)._to_second_order()
@@ -71,11 +76,11 @@ class NormalRows(Predictive):
 
         Both are NaN where no distribution is left.
         """
-        bend = np.empty_like(self.root)
+        bend = np.empty((len(self.root), *self.centre.shape))
         for (i, j), by_row in curvature.items():
             bend[i, j] = bend[j, i] = power * by_row
         scale = cholesky(
-            np.eye(len(bend))[..., None] + product(transposed(self.root), product(bend, self.root))
+            np.eye(self.root.shape[1])[..., None] + product(transposed(self.root), product(bend, self.root))
         )
         root = transposed(solve_lower(scale, transposed(self.root)))
         pull = power * np.einsum("ikr,ir->kr", root, slope)
@@ -89,7 +94,9 @@ class NormalRows(Predictive):
             scores, weights = some.observations.scored.log_likelihood(*predictors), np.exp(log_weights[:, 0])
             return np.array([log_sum(log_weights + scores), weights @ (scores - weights @ scores) ** 2])
 
-        return np.hstack(in_blocks(of_block, (len(self.observations), count ** len(self.root))))
+        return np.hstack(
+            in_blocks(of_block, (len(self.observations), len(normal_rule(count, self.root.shape[1])[0])))
+        )
 
     def _to_second_order(self) -> Floats:
         scored = self.observations.scored
@@ -99,6 +106,6 @@ class NormalRows(Predictive):
     def _looseness(self) -> Floats:
         """The variance of all the linear predictors, each on the scale over which the likelihood bends."""
         variances = (self.root**2).sum(1)
-        if self.observations.family.link.domain == "real":
+        if self.observations.family.link.has_units:
             variances[0] *= self.observations.information(*self.centre)
         return variances.sum(0)

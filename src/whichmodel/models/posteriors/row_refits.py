@@ -13,6 +13,8 @@ from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.progress import track
 from whichmodel.models.density import Density, Term
 from whichmodel.models.distributions import HALF_LOG_2PI
+from whichmodel.models.families.classes import ClassFamily
+from whichmodel.models.families.zeros import ExtraZeros
 from whichmodel.models.predictor import Data
 from whichmodel.numerics.newton import Peaks
 from whichmodel.numerics.quadrature import far_nodes, log_sum
@@ -37,8 +39,10 @@ def log_evidence_ratios(density: Density, peak: Peaks, data: Data, rows: Ints, *
     """
     if not len(rows):
         return np.empty((len(changes), 0))
-    location, observations = data.location.take(rows), data.observations.take(rows)
-    features = np.column_stack([location.matrix, location.offset, observations.values, *observations.trials])
+    some, censoring = data.take(rows), data.observations.censoring
+    columns = [part for predictor, _ in some.varying for part in (predictor.matrix, predictor.offset)]
+    columns += [censoring.sides[rows].astype(float)] if censoring else []
+    features = np.column_stack([*columns, some.observations.values, *some.observations.trials])
     _, distinct, copies = np.unique(features.round(11), axis=0, return_index=True, return_inverse=True)
     at_once = np.clip(
         _BATCH_CELLS // max(len(density.rows.data), peak.points.shape[1] ** 2), 1, _MOST_AT_ONCE
@@ -46,13 +50,14 @@ def log_evidence_ratios(density: Density, peak: Peaks, data: Data, rows: Ints, *
     ratios = []
     for batch in track(np.array_split(rows[distinct], -(-len(distinct) // at_once)), "refit"):
         own, same = data.take(batch), peak.take(np.zeros(len(batch), np.intp))
-        before = _log_evidence(density, same, own)
+        along = _own_directions(own, peak.points[0])
+        before = _log_evidence(density, same, along)
         changed = [_changed(density, own, batch, change) for change in changes]
         peaks = [
             each.peaks(_starts(each, same, own) if change.added else same.points)
             for each, change in zip(changed, changes, strict=True)
         ]
-        ratios.append([_log_evidence(*pair, own) - before for pair in zip(changed, peaks, strict=True)])
+        ratios.append([_log_evidence(*pair, along) - before for pair in zip(changed, peaks, strict=True)])
     return np.hstack(ratios)[:, copies]
 
 
@@ -72,7 +77,7 @@ def _changed(density: Density, own: Data, rows: Ints, change: Change) -> Density
 
 def _starts(density: Density, peaks: Peaks, own: Data) -> Floats:
     """The old peak or, for a row so far out that it is impossible there, a point that fits the row."""
-    loadings = _loadings(peaks, own)
+    loadings = np.einsum("fd,fde->fe", own.location.matrix, peaks.spreads[:, own.spans[0]])
     miss = own.observations.linearised() - np.diagonal(own.at(peaks.points)[0])
     step = np.einsum("fde,fe->fd", peaks.spreads, loadings) * (miss / ((loadings**2).sum(1) + 1))[:, None]
     each = np.arange(len(own))
@@ -80,19 +85,24 @@ def _starts(density: Density, peaks: Peaks, own: Data) -> Floats:
     return peaks.points + step * better[:, None]
 
 
-def _loadings(peaks: Peaks, own: Data) -> Floats:
-    """Of each row's linear predictor on the independent noises of its own fit."""
-    return np.einsum("fd,fde->fe", own.location.matrix, peaks.spreads[:, own.spans[0]])
+def _own_directions(own: Data, point: Floats) -> Floats:
+    """Rows × coordinates of each row's linear predictor or, among several that matter, of its pull on them."""
+    family, pulls = own.observations.family, np.eye(len(own.predictors), 1)
+    if isinstance(family, ClassFamily | ExtraZeros) or len(own.varying) > 1:
+        with np.errstate(all="ignore"):
+            pulls = np.nan_to_num(np.array(own.observations.gradient(*own.at(point))))
+        pulls /= np.linalg.norm(pulls, axis=0) + 1e-300
+    return np.hstack([each.matrix * pull[:, None] for each, pull in zip(own.predictors, pulls, strict=True)])
 
 
-def _log_evidence(density: Density, peaks: Peaks, own: Data) -> Floats:
-    loadings = _loadings(peaks, own)
-    if own.observations.family.link.domain != "real" and (loadings**2).sum(1).max() < _STRAIGHT:
+def _log_evidence(density: Density, peaks: Peaks, own_directions: Floats) -> Floats:
+    loadings, count = np.einsum("fd,fde->fe", own_directions, peaks.spreads), len(own_directions)
+    if not density.rows.data.observations.family.link.has_units and (loadings**2).sum(1).max() < _STRAIGHT:
         return np.where(peaks.converged, peaks.log_volumes, np.nan)
     loadings /= np.linalg.norm(loadings, axis=1, keepdims=True) + 1e-300
     directions = np.einsum("fde,fe->fd", peaks.spreads, loadings)
     along, log_widths = far_nodes()
     points = (peaks.points + along[:, None, None] * directions).reshape(-1, directions.shape[1])
-    heights = density(points, np.tile(np.arange(len(own)), len(along))).reshape(len(along), -1) - peaks.values
+    heights = density(points, np.tile(np.arange(count), len(along))).reshape(len(along), -1) - peaks.values
     over_normal = np.where(directions.any(1), log_sum(heights + log_widths[:, None]) - HALF_LOG_2PI, 0)
     return np.where(peaks.converged, peaks.log_volumes + over_normal, np.nan)

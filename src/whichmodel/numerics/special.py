@@ -1,0 +1,60 @@
+"""Special functions, where SciPy's are slow or lose digits."""
+
+import numpy as np
+from scipy.special import digamma, gammaln
+
+from whichmodel.core.arrays import Floats
+
+# From here on, Stirling's series is right to rounding, and a difference of gamma functions is not.
+_LARGE = 1e4
+_SHIFT = 5
+
+
+def softplus(x: Floats) -> Floats:
+    """log(1 + exp(x)), several times faster than `np.logaddexp`."""
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+def logistic(x: Floats) -> Floats:
+    """Several times faster than SciPy's `expit`."""
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-x))
+
+
+def log_rising(a: Floats, count: Floats) -> Floats:
+    """log Γ(a + count) − log Γ(a).
+
+    >>> float(np.exp(log_rising(np.array(2.0), np.array(3.0))).round(9))
+    24.0
+    """
+    plain, top = gammaln(a + count) - gammaln(a), a + count
+    if not np.any(a > _LARGE):
+        return plain
+    series = (a - 0.5) * np.log1p(count / a) + count * (np.log(top) - 1) - count / (12 * a * top)
+    return np.where(a > _LARGE, series, plain)
+
+
+def rising_slope(a: Floats, count: Floats) -> Floats:
+    """The derivative of `log_rising` by log a."""
+    plain, top = a * (digamma(a + count) - digamma(a)), a + count
+    if not np.any(a > _LARGE):
+        return plain
+    series = a * np.log1p(count / a) + count / (2 * top) + count * (a + top) / (12 * a * top**2)
+    return np.where(a > _LARGE, series, plain)
+
+
+def rising_bend(a: Floats, count: Floats) -> Floats:
+    """The second derivative of `log_rising` by a, times a²."""
+    return a * a * (trigamma(a + count) - trigamma(a))
+
+
+def trigamma(x: Floats) -> Floats:
+    """By recurrence and the asymptotic series: right to 1e-9, and ten times faster than SciPy's."""
+    r = 1 / (x + _SHIFT)
+    square = r * r
+    total = r + square * (
+        0.5 + r * (1 / 6 + square * (-1 / 30 + square * (1 / 42 + square * (-1 / 30 + square * 5 / 66))))
+    )
+    for step in range(_SHIFT):
+        total += 1 / (x + step) ** 2
+    return total

@@ -110,7 +110,9 @@ class Model(Candidate):
             from whichmodel.models.multilevel.fit import checked_fit
             from whichmodel.models.multilevel.layout import Layout
 
-            layout = Layout(design, formula.group_designs(table))
+            layout = Layout(
+                training, {name: formula.group_designs(table, name) for name in ("", *formula.parameters)}
+            )
         stated = assign(self.distributions, design, observations.family, layout.prior_names if layout else ())
         if self.draws * len(training.columns) * training.family.locations > _MOST_CELLS:
             raise InputError(

@@ -12,6 +12,7 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.folds import Split
 from whichmodel.formulas.design import Design
 from whichmodel.models.extras import CONSTANT, ExtraBasis
+from whichmodel.models.families.base import Parameter
 from whichmodel.models.families.categorical import CategoricalFamily
 from whichmodel.models.observations import Observations
 from whichmodel.models.predictor import Data, Predictor
@@ -172,6 +173,16 @@ class Training:
             if extra.name in designs
             else CONSTANT
             for place, extra in enumerate(self.family.extras, first)
+        ]
+
+    @cached_property
+    def extra_levels(self) -> list[Parameter | None]:
+        """For each coordinate of the extras, the one whose level it is. A slope has None."""
+        pairs = zip(self.family.extras, self.extra_bases, strict=True)
+        return [
+            extra if own.has_level and not place else None
+            for extra, own in pairs
+            for place in range(own.size)
         ]
 
     @property

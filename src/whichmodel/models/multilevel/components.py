@@ -10,22 +10,28 @@ from scipy.special import ndtri
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError, Undefined
 from whichmodel.core.intervals import tails
+from whichmodel.models.families.base import Parameter
+from whichmodel.models.families.classes import ClassFamily
+from whichmodel.models.multilevel.conditional import Extras
+from whichmodel.models.multilevel.layout import Curve
 from whichmodel.models.multilevel.parameters import of_variances
 from whichmodel.models.multilevel.state import MultilevelState
+from whichmodel.models.naming import constants
+from whichmodel.models.predictor import Predictor
 
 _POINTS = 100
 
 
 def variances(state: MultilevelState, level: float) -> pd.DataFrame:
-    draws, extras = state.draws, state.plain.training.family.extras
-    of_extras = {extra.name: extra.link.inverse(at) for extra, at in zip(extras, draws.extras.T, strict=True)}
+    draws, training, parameters = state.draws, state.plain.training, state.model.extra_parameters
+    of_extras = constants(training, parameters(draws.extras))
     table = _summarised(of_variances(state.layout, draws.roots) | of_extras, level, "parameter")
     table["maximum_likelihood"] = np.nan
     with suppress(Undefined):
         found = state.maximum
         likeliest = of_variances(state.layout, [root[None] for root in found.roots])
-        own = [extra.link.inverse(at) for extra, at in zip(extras, found.extras, strict=True)]
-        table["maximum_likelihood"] = np.hstack([*likeliest.values(), *own])
+        likeliest |= constants(training, parameters(found.extras[None]))
+        table["maximum_likelihood"] = np.hstack([np.zeros(0), *likeliest.values()])
     return table
 
 
@@ -39,10 +45,17 @@ def icc(state: MultilevelState, level: float) -> pd.DataFrame:
 
 def r2(state: MultilevelState, level: float) -> pd.DataFrame:
     """Nakagawa, Johnson and Schielzeth (2017). Smooths count as fixed terms, and an offset does not count."""
-    training, draws = state.plain.training, state.draws
-    columns = np.hstack([training.data.location.matrix, state.layout.bends])
-    coefficients = np.hstack([draws.fixed, draws.dense[:, len(state.model.coefficients.sd_of) :]])
-    fixed = ((coefficients @ np.atleast_2d(np.cov(columns.T))) * coefficients).sum(1)
+    layout, draws, locations = state.layout, state.draws, state.layout.layers.locations
+    curves = [(index, curve) for index, curve in enumerate(layout.curves) if not curve.parameter]
+    bends = [each for s in layout.design.smoothers for each in s.bends(s.x, s.levels)]
+    columns = np.hstack([state.plain.training.data.location.matrix, *bends])
+    by_location = [
+        draws.fixed.reshape(len(draws.fixed), locations, -1),
+        *(_bends(state, i) for i, _ in curves),
+    ]
+    # Among several classes, it is the mean over the log odds of every pair.
+    coefficients = np.linalg.solve(layout.layers.mixing(0)[:locations], np.concatenate(by_location, axis=2))
+    fixed = ((coefficients @ np.atleast_2d(np.cov(columns.T))) * coefficients).sum(2).mean(1)
     by_factor, noise = _variances_of_rows(state)
     explained = fixed + sum(by_factor.values())
     total = explained + noise
@@ -51,16 +64,24 @@ def r2(state: MultilevelState, level: float) -> pd.DataFrame:
 
 def _variances_of_rows(state: MultilevelState) -> tuple[dict[str, Floats], Floats]:
     """On average, from each factor's effects, and from noise. An effect for each row is noise."""
-    found = {factor: np.zeros(len(state.draws.points)) for factor in state.layout.factors}
-    for term, root in zip(state.layout.terms, state.draws.roots, strict=False):
+    layout, extras = state.layout, state.model.rows.extras
+    terms = [pair for pair in zip(layout.terms, state.draws.roots, strict=False) if not pair[0].parameter]
+    found = {
+        term.factor: np.zeros(len(state.draws.points))
+        for i in layout.written
+        if not (term := layout.terms[i]).parameter
+    }
+    for term, root in terms:
         loadings = term.grouped.loadings
         found[term.factor] += ((loadings.T @ loadings / len(loadings) @ root) * root).sum((1, 2))
-    noise = state.plain.training.data.observations.noise_variance(
-        state.plain.training.centre_and_unit[0], *state.draws.extras.T
+    typical = Extras(
+        [Predictor(p.matrix.mean(0)[None], p.offset.mean(keepdims=True)) for p in extras.predictors]
     )
-    for factor, codes in state.layout.factors.items():
+    training, at = state.plain.training, [each[:, 0] for each in typical.at(state.draws.extras)]
+    noise = training.data.observations.noise_variance(training.centre_and_unit[0], *at)
+    for factor, codes in layout.factors.items():
         if codes.max() + 1 == len(codes):
-            noise = noise + found.pop(factor)
+            noise = noise + found.pop(factor, 0)
     return found, noise
 
 
@@ -70,12 +91,12 @@ def group_effects(state: MultilevelState, level: float) -> pd.DataFrame:
     fit, weights, z = nodes.at.fit, np.exp(nodes.log_weights), ndtri(tails(level)[1])
     for index in layout.written:
         term, design = layout.terms[index], layout.terms[index].design
-        root = term.unscaling @ fit.given.roots.terms[index]
+        root = np.kron(term.mixing[term.mixing.any(1)], term.unscaling) @ fit.given.roots.terms[index]
         means = root @ fit.effects[:, layout.structure.spans[index]].reshape(len(root), -1, design.count)
         mean = np.tensordot(weights, means, 1)
         within = np.einsum("fab,fbcg,fac->fag", root, fit.factorisation.term_covariance(index), root)
         sd = np.sqrt(np.tensordot(weights, within + (means - mean) ** 2, 1)).ravel()
-        labels = [[term.factor], design.effects, design.levels]
+        labels = [[term.factor], _by_location(state, term.parameter, term.effects), design.levels]
         columns = {
             "estimate": mean.ravel(),
             "sd": sd,
@@ -89,19 +110,48 @@ def group_effects(state: MultilevelState, level: float) -> pd.DataFrame:
 
 
 def smooths(state: MultilevelState, level: float) -> pd.DataFrame:
-    layout, draws, parts = state.layout, state.draws, []
+    layout, parts = state.layout, []
     if not layout.curves:
         raise InputError("This model has no smooth. Add one, as in y ~ s(x).")
-    bends = draws.dense[:, len(state.model.coefficients.sd_of) :]
-    for index, (smoother, curve) in enumerate(layout.curves):
-        x = np.linspace(curve.x.min(), curve.x.max(), _POINTS)
-        slopes = draws.fixed[:, 1 + layout.design.slope_of(smoother, curve.level)]
-        heights = np.outer(slopes, x - curve.x.mean()) + bends[:, layout.curve_of == index] @ curve.bends(x).T
-        low, high = np.quantile(heights, tails(level), axis=0)
-        own = {"term": smoother.name, "level": curve.label, "argument": smoother.argument, "x": x}
-        df = 1 + state.bends_learned[index]
-        parts.append(pd.DataFrame(own | {"estimate": heights.mean(0), "low": low, "high": high, "df": df}))
+    for index, curve in enumerate(layout.curves):
+        own, slopes, bends = curve.own, _slopes(state, curve), _bends(state, index)
+        x, names = (
+            np.linspace(own.x.min(), own.x.max(), _POINTS),
+            _by_location(state, curve.parameter, [curve.term]),
+        )
+        df = 1 + state.bends_learned[index] / len(names)
+        for place, name in enumerate(names):
+            heights = np.outer(slopes[:, place], x - own.x.mean()) + bends[:, place] @ own.bends(x).T
+            low, high = np.quantile(heights, tails(level), axis=0)
+            labels = {"term": name, "level": own.label, "argument": curve.smoother.argument, "x": x}
+            parts.append(
+                pd.DataFrame(labels | {"estimate": heights.mean(0), "low": low, "high": high, "df": df})
+            )
     return pd.concat(parts, ignore_index=True)
+
+
+def _slopes(state: MultilevelState, curve: Curve) -> Floats:
+    """Draws × locations of a curve's straight part."""
+    draws, training = state.draws, state.plain.training
+    column = 1 + curve.design.slope_of(curve.smoother, curve.own.level)
+    if not curve.parameter:
+        return draws.fixed.reshape(len(draws.fixed), training.family.locations, -1)[..., column]
+    before = training.extra_bases[: training.family.extras.index(curve.parameter)]
+    return state.model.extra_parameters(draws.extras)[:, [column + sum(len(own.shift) for own in before)]]
+
+
+def _bends(state: MultilevelState, index: int) -> Floats:
+    """Draws × locations × columns of a curve's coefficients."""
+    layout, own = state.layout, state.draws.dense[:, len(state.model.coefficients.sd_of) :]
+    mixing = layout.curves[index].mixing
+    return mixing[mixing.any(1)] @ own[:, layout.curve_of == index].reshape(len(own), mixing.shape[1], -1)
+
+
+def _by_location(state: MultilevelState, parameter: Parameter | None, names: list[str]) -> list[str]:
+    family = state.plain.training.family
+    if parameter or not isinstance(family, ClassFamily) or family.locations == 1:
+        return names
+    return [f"{label}: {name}" for label in family.labels[1:] for name in names]
 
 
 def _with_groups(state: MultilevelState) -> MultilevelState:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from whichmodel.core.arrays import Floats, Ints, Rows
+from whichmodel.models.multilevel.hyperparameters import for_each_location
 from whichmodel.models.multilevel.posterior import Nodes
 from whichmodel.models.multilevel.regression import Multilevel
 from whichmodel.numerics.mixed.structure import Grouped
@@ -69,10 +70,12 @@ class Draws:
     ) -> list[Floats]:
         """Their linear predictors. The terms that `afresh` numbers get new effects."""
         known = self.model.rows
-        terms = [term.take(rows) for term in known.columns.terms]
+        own = known.layers.of_rows(rows)
+        terms = [term.take(own) for term in known.columns.terms]
         terms = [Grouped(t.codes + t.count * (i in afresh), t.count, t.loadings) for i, t in enumerate(terms)]
-        eta = self.of_known_groups(draws, terms, known.columns.dense[rows], known.offset[rows])
-        return [eta + self.of_new_groups(draws, terms, rng), *self.extras[draws].T[..., None]]
+        eta = self.of_known_groups(draws, terms, known.columns.dense[own], known.offset[own])
+        extras = known.extras.take(rows).at(self.extras[draws])
+        return known.layers.predictors(eta + self.of_new_groups(draws, terms, rng), extras)
 
     def of_known_groups(self, draws: Ints, terms: Sequence[Grouped], dense: Floats, offset: Floats) -> Floats:
         """Draws × rows of the linear predictor, with no effects for groups past a term's count."""
@@ -92,7 +95,8 @@ class Draws:
             _add(
                 eta,
                 rows,
-                root[draws] @ rng.standard_normal((len(draws), term.width, len(groups))),
+                for_each_location(root[draws], term)
+                @ rng.standard_normal((len(draws), term.width, len(groups))),
                 places,
                 term.loadings,
             )

@@ -13,7 +13,7 @@ from whichmodel.core.likelihood import LogLikelihood
 from whichmodel.core.predictive import Predictive
 from whichmodel.core.progress import track
 from whichmodel.core.sampling import Trace
-from whichmodel.models.facets.likelihood import RegressionLikelihood
+from whichmodel.models.facets.likelihood import RegressionLikelihood, residual_slopes
 from whichmodel.models.facets.refits import note_unseen, written_coefficients
 from whichmodel.models.multilevel.folds import MultilevelFold
 from whichmodel.models.multilevel.parameters import of_variances
@@ -40,10 +40,12 @@ class MultilevelLikelihood(RegressionLikelihood):
     def _at_centre(self) -> list[Floats]:
         """With each group's own effects."""
         fit = self._own.model.posterior.mode.fit
-        return [fit.mean[0], *(extra[0] for extra in fit.given.extras)]
+        return [each[0] for each in fit.given.predictors(fit.mean)]
 
     def residuals(self) -> Floats:
         fit = self._own.model.posterior.mode.fit
+        if fit.given.layers.several:
+            return residual_slopes(fit.observations, self._at_centre())
         return fit.sites.slope_at(fit.mean)[0]
 
 
@@ -63,7 +65,7 @@ class MultilevelRefits(Refits):
     def coefficients(self, split: Split) -> dict[str, float]:
         whole, fold = self._state.plain.training, self._state.model.under_default_priors().fold(split)
         try:
-            return written_coefficients(whole, fold.plain.training, maximum_of(fold).coefficients)
+            return written_coefficients(whole, fold.plain.training, maximum_of(fold).parameters)
         except Undefined:
             return written_coefficients(whole, fold.plain.training, None)
 
@@ -88,7 +90,7 @@ class MultilevelDraws(PosteriorDraws):
         values = named(
             state.plain.training,
             state.model.coefficients.basis,
-            np.hstack([draws.fixed, draws.extras]),
+            np.hstack([draws.fixed, state.model.extra_parameters(draws.extras)]),
             of_variances(state.layout, draws.roots),
         )
         return Trace({name: own.reshape(CHAINS, -1) for name, own in values.items()}, "quadrature", True)

@@ -7,6 +7,7 @@ import numpy as np
 from whichmodel.core.arrays import Bools, Floats, Ints
 from whichmodel.core.findings import Finding
 from whichmodel.core.wording import counted, listed
+from whichmodel.models.families.classes import ClassFamily
 from whichmodel.models.maximum import PERFECT_FIT, STALLED
 from whichmodel.models.multilevel.layout import Layout, Term
 from whichmodel.models.multilevel.maximum import MarginalMaximum
@@ -60,6 +61,9 @@ def _is_pure(observations: Observations, codes: Ints) -> Bools:
     """Whether each group's own effect would be infinite."""
     if not observations.family.discrete:
         return np.zeros(codes.max() + 1, bool)
+    if isinstance(family := observations.family, ClassFamily):
+        ends = range(len(family.labels)) if family.locations > 1 else (0, len(family.labels) - 1)
+        return np.array([np.bincount(codes, observations.modelled != end) == 0 for end in ends]).sum(0) > 0
     none = np.bincount(codes, observations.values) == 0
     if observations.family.link.domain != "probability":
         return none
@@ -71,7 +75,11 @@ def _is_pure(observations: Observations, codes: Ints) -> Bools:
 def obstacle_before(model: Multilevel) -> Finding | None:
     """A reason for there being no maximum likelihood that needs no search."""
     family, observations = model.plain.training.family, model.rows.observations
-    if family.discrete and (obstacle := model.plain.estimates.obstacle) and obstacle.code == "separation":
+    if (
+        (family.discrete or observations.censoring)
+        and (obstacle := model.plain.estimates.obstacle)
+        and obstacle.code == "separation"
+    ):
         return obstacle
     if family.link.domain == "probability":
         for factor, codes in model.layout.factors.items():
@@ -102,7 +110,7 @@ def of_maximum(model: Multilevel, found: MarginalMaximum) -> Iterator[Finding]:
     for index in layout.written:
         yield from _on_boundary(layout.terms[index], found.roots[index])
     of_curves = zip(layout.curves, found.roots[len(layout.terms) :], strict=True)
-    if straight := [curve.name for (_, curve), root in of_curves if not root.any()]:
+    if straight := [curve.name for curve, root in of_curves if not root.any()]:
         verb = "is most likely a straight line" if len(straight) == 1 else "are most likely straight lines"
         yield Finding(
             "straight_smooth", f"{listed(straight)} {verb}: the likeliest variance of the bends is 0."
@@ -126,12 +134,14 @@ def _on_boundary(term: Term, root: Floats) -> Iterator[Finding]:
         return
     design, written = term.design, term.unscaling @ root
     sds, then = np.linalg.norm(written, axis=1), "LOO and the intervals allow for every plausible value."
-    if none := [_in_words(effect) for effect, sd in zip(design.effects, sds, strict=True) if not sd]:
+    of = f" of {term.parameter.name}" if term.parameter else ""
+    if none := [_in_words(effect) + of for effect, sd in zip(design.effects, sds, strict=True) if not sd]:
         message = (
             f"The likeliest variance of {listed(none)} between the groups of {term.factor} is 0 "
             f"(a singular fit): they differ no more than chance would make them. {then}"
         )
-        remedy = f"The model without {design.term.text if not sds.any() else 'it'} fits as well."
+        whole = design.term.text + (f" in {term.parameter.name}" if term.parameter else "")
+        remedy = f"The model without {whole if not sds.any() else 'it'} fits as well."
         yield Finding("zero_variance", message, remedy=remedy)
         return
     rank = int(np.count_nonzero(root.diagonal()))
@@ -154,12 +164,13 @@ def _in_words(effect: str) -> str:
 
 
 def of_curves(model: Multilevel, degrees_of_freedom: Floats) -> Iterator[Finding]:
-    for (smoother, curve), used in zip(model.layout.curves, degrees_of_freedom, strict=True):
-        knots, x = curve.bends.width + 2, smoother.argument
+    for whole, of_copies in zip(model.layout.curves, degrees_of_freedom, strict=True):
+        curve, used = whole.own, of_copies / whole.mixing.shape[1]
+        knots, x = curve.bends.width + 2, whole.smoother.argument
         if curve.bends.unevenness > _UNEVEN:
             message = f"A few values of {x} lie far from the rest, so one smoothness may not suit them all."
             remedy = f"Compare it with s(log({x}))." if curve.x.min() > 0 else "Check those values."
             yield Finding("skewed_smooth", message, remedy=remedy)
         if used > max(_NEARLY_ALL_KNOTS * curve.bends.width, 1) and len(np.unique(curve.x)) > knots:
-            message = f"{curve.name} bends about as much as its {knots} knots allow, so it may be too stiff."
+            message = f"{whole.name} bends about as much as its {knots} knots allow, so it may be too stiff."
             yield Finding("few_knots", message, remedy=f"Compare it with k={2 * knots} in s().")

@@ -87,8 +87,10 @@ class MultilevelFit(RegressionFit):
     def prior_density(self, parameter: str, values: Floats) -> Floats:
         return prior_density(self._own, parameter, values)
 
-    def _on(self, target: Target, state: State) -> "MultilevelFit":
-        return MultilevelFit(self.candidate, self.formula, self.table, target, state, self._own.layout)
+    def _on(self, target: Target, state: State) -> RegressionFit:
+        layout = Layout(state.training, self._own.layout.groups)
+        kind = partial(MultilevelFit, layout=layout) if layout.terms or layout.curves else RegressionFit
+        return kind(self.candidate, self.formula, self.table, target, state)
 
 
 def checked_fit(

@@ -13,14 +13,11 @@ from whichmodel.core.arrays import Floats
 from whichmodel.core.predictive import Predictive
 from whichmodel.models.multilevel.conditional import Sites
 from whichmodel.models.multilevel.effort import FOLD, NEW_GROUPS, Effort
-from whichmodel.models.multilevel.group_integrals import log_densities, rounding_gain
 from whichmodel.models.multilevel.mending import Mender
 from whichmodel.models.multilevel.posterior import Posterior
 from whichmodel.models.multilevel.regression import Multilevel
-from whichmodel.models.multilevel.rows import Rows
-from whichmodel.models.multilevel.wide_rows import WideRows
+from whichmodel.models.multilevel.rows import Marginals, rescoring_gain
 from whichmodel.numerics.crps import crps_of_rows, sample_size
-from whichmodel.numerics.mixed.columns import Columns
 
 # With fewer groups to learn their sd from, its uncertainty widens a new group's prediction noticeably.
 _FEW_GROUPS = 30
@@ -33,32 +30,34 @@ class MultilevelFold(Predictive):
 
     def mean(self) -> Floats:
         """At the centre: under a log link, the mean over an uncertain sd may be infinite."""
-        fit, test = self.model.posterior.nodes(self._effort).centre.fit, self.model.test_rows
-        return WideRows(test.observations, *test.given(fit), fit.given.extras).mean()[0]
+        return self._at_centre.mean()[0]
+
+    def chances(self) -> Floats:
+        return self._at_centre.chances()[0]
 
     def log_density(self) -> Floats:
         posterior, test = self.model.posterior, self.model.test_rows
-        nodes, observations = posterior.nodes(self._effort), test.observations
-        log_weights, extras = nodes.log_weights[:, None], nodes.at.fit.given.extras
+        nodes = posterior.nodes(self._effort)
         with np.errstate(all="ignore"):
-            fitted = log_densities(observations, *test.given(nodes.at.fit), extras)
+            fitted = test.under(nodes.at.fit).log_densities()
             scores = Mender(posterior, self._effort, self.model.table, test, self._with).mend(fitted).scores
-        if observations.rescored:
-            own = nodes.for_rounding
-            scores += rounding_gain(observations, log_weights, *test.given(own), own.given.extras)
+        if test.observations.rescored:
+            scores += rescoring_gain(test.under(nodes.for_rounding), nodes.log_weights[:, None])
         return scores
 
     def crps(self) -> Floats:
-        nodes, observations = self.model.posterior.nodes(self._effort), self.model.test_rows.observations
-        (mean, variance), rng = self.model.test_rows.given(nodes.at.fit), self.rng()
-        own = rng.choice(len(mean), sample_size(len(self.model.table)), p=np.exp(nodes.log_weights))
-        extras = [extra[own] for extra in nodes.at.fit.given.extras]
+        nodes, rng = self.model.posterior.nodes(self._effort), self.rng()
+        under, weights = self.model.test_rows.under(nodes.at.fit), np.exp(nodes.log_weights)
+        own = rng.choice(len(weights), sample_size(len(self.model.table)), p=weights)
 
         def simulate(rows: slice) -> Floats:
-            eta = rng.normal(mean[:, rows][own], np.sqrt(variance[:, rows])[own])
-            return observations.take(rows).simulate(rng, eta, *extras)
+            return (some := under.take(rows)).observations.simulate(rng, *some.predictors(own, rng))
 
-        return crps_of_rows(simulate, observations.values)
+        return crps_of_rows(simulate, under.observations.values)
+
+    @property
+    def _at_centre(self) -> Marginals:
+        return self.model.test_rows.under(self.model.posterior.nodes(self._effort).centre.fit)
 
     @cached_property
     def _effort(self) -> Effort:
@@ -71,18 +70,10 @@ class MultilevelFold(Predictive):
         return FOLD
 
     def _with(self, row: int) -> Posterior:
-        posterior, trained, new = (
-            self.model.posterior,
-            self.model.rows,
-            self.model.test_rows.take(np.array([row])),
-        )
-        positions = np.append(trained.columns.positions, new.columns.positions)
-        columns = Columns(
-            trained.columns.structure, positions, np.vstack([trained.columns.dense, new.columns.dense])
-        )
-        rows = Rows(columns, self.model.table.take(positions), np.append(trained.offset, new.offset))
+        posterior, new = self.model.posterior, self.model.test_rows.take(np.array([row]))
         fit = posterior.mode.fit
-        sites = Sites(
-            *map(np.hstack, zip(fit.sites, Sites.first(new.observations, fit.given.extras), strict=True))
+        first = Sites.first(new.observations, new.extras.at(fit.given.coordinates), new.layers)
+        sites = Sites(*map(np.hstack, zip(fit.sites, first, strict=True)))
+        return posterior.like(
+            self.model.rows.followed_by(new, self.model.table), posterior.hyperparameters, sites
         )
-        return posterior.like(rows, posterior.hyperparameters, sites)

@@ -124,17 +124,6 @@ def log_densities(observations: Observations, mean: Floats, variance: Floats, ex
     return integrals.log_values.reshape(mean.shape)
 
 
-def rounding_gain(
-    observations: Observations, log_weights: Floats, mean: Floats, variance: Floats, extras: list[Floats]
-) -> Floats:
-    """What scoring the probability of y ± ½ adds to each row's log density, in a mixture of fits."""
-    with np.errstate(all="ignore"):
-        scored, fitted = (
-            log_densities(each, mean, variance, extras) for each in (observations.scored, observations)
-        )
-        return log_sum(log_weights + scored) - log_sum(log_weights + fitted)
-
-
 def with_noise(variance: Floats, extras: list[Floats]) -> Floats:
     """The log sd of a normal linear predictor plus normal errors."""
     return np.log(variance + np.exp(2 * extras[0])) / 2

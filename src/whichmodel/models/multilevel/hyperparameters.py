@@ -10,17 +10,23 @@ from scipy.special import log_expit
 
 from whichmodel.core.arrays import Bools, Floats, Ints
 from whichmodel.models.distributions import Distribution
-from whichmodel.models.multilevel.conditional import Given, Slopes
+from whichmodel.models.multilevel.conditional import Slopes
 from whichmodel.models.multilevel.covariance import Covariance
 from whichmodel.numerics.mixed.roots import Roots
-from whichmodel.numerics.mixed.structure import Structure
+from whichmodel.numerics.mixed.structure import Grouped, Structure
 
 _STEP = 1e-6  # For finite differences of functions that cost nothing.
 
 
+def for_each_location(root: Floats, term: Grouped) -> Floats:
+    """Where a term has a copy of its effects for each of several locations, all have one covariance."""
+    copies = term.width // root.shape[1]
+    return root if copies == 1 else np.asarray(np.kron(np.eye(copies), root), np.float64)
+
+
 @dataclass(frozen=True)
 class Extra:
-    """On its link's scale. Its prior, if any, fades out below `floor`."""
+    """One coordinate of an extra. Its prior, if any, fades out below `floor`."""
 
     prior: Distribution | None
     low: float
@@ -56,11 +62,10 @@ class Hyperparameters:
         own = (each.point(root) for each, root in zip(self.covariances, roots, strict=True))
         return np.concatenate([*own, extras])
 
-    def given(self, points: Floats, offset: Floats) -> Given:
-        roots, terms = self.block_roots(points), len(self.structure.terms)
-        sds = np.hstack([*(root[:, 0] for root in roots[terms:]), np.ones((len(points), 1))])
-        extras = list(points.T[self.first_extra :, :, None])
-        return Given(Roots(self.structure, roots[:terms], sds[:, self.sd_of]), extras, offset)
+    def roots(self, points: Floats) -> Roots:
+        roots, terms = self.block_roots(points), self.structure.terms
+        sds = np.hstack([*(root[:, 0] for root in roots[len(terms) :]), np.ones((len(points), 1))])
+        return Roots(self.structure, list(map(for_each_location, roots, terms)), sds[:, self.sd_of])
 
     def log_prior(self, points: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -85,7 +90,7 @@ class Hyperparameters:
         """Of the log evidence that has these `slopes`, plus the log prior."""
         fits, size = points.shape
         moved = (points[:, None] + _STEP * np.vstack([np.eye(size), -np.eye(size)])).reshape(-1, size)
-        roots = self.given(moved, points[0]).roots
+        roots = self.roots(moved)
         changes = self.log_prior(moved).reshape(fits, -1)
         for root, slope in zip([*roots.terms, roots.dense], [*slopes.terms, slopes.dense], strict=True):
             changes += (root.reshape(fits, 2 * size, -1) @ slope.reshape(fits, -1, 1))[..., 0]

@@ -18,18 +18,20 @@ _ROUNDING = 1e-9
 
 def require_identified(layout: Layout, plain: Regression) -> None:
     terms, training = [layout.terms[index] for index in layout.written], plain.training
-    if not terms:
-        return
     for term in terms:
         if term.design.count == 1:
             raise FitError(
                 f"{term.factor} has one value, so {term.design.term.text} has no groups. Drop the term."
             )
+    if not (terms := [term for term in terms if not term.parameter]):
+        return
     # A stated prior may leave a fixed term too little room to take a variance's place.
     fixed = np.empty((training.count, 0)) if plain.stated.coefficients else training.orthonormal()
     trials = training.data.observations.trials
-    single = training.family.link.domain == "probability" and not (trials and trials[0].max() > 1)
-    has_noise = single or not training.family.discrete
+    family, spreads = training.family, training.all_rows.extras.values()
+    single = family.discrete and family.link.domain == "probability" and not (trials and trials[0].max() > 1)
+    # Known precisions, as in a meta-analysis, tell the error from an effect for each row.
+    has_noise = single or not (family.discrete or any(design.offset is not None for design in spreads))
     owners = [None, *((term, pair) for term in terms for pair in _pairs(term))]
     roots, lengths, rng = list[Floats](), np.zeros(len(owners)), np.random.default_rng(0)
     for _ in range(1 + max(term.grouped.width for term in terms)):
@@ -62,8 +64,9 @@ def _applied(term: Term, pair: tuple[int, int], probe: Floats) -> Floats:
 def _reason(term: Term, earlier: list[Term], absorbed: bool, family: str, single: bool) -> str:
     design, factor, grouped = term.design, term.factor, term.grouped
     if design.count == len(design.codes):
+        outcome = "class" if family.startswith(("ordinal", "categorical")) else "yes or no"
         noise = (
-            "leaves no trace in a single yes or no" if single else f"is just the {family} family's own error"
+            f"leaves no trace in a single {outcome}" if single else f"is just the {family} family's own error"
         )
         return f"each {factor} has one row, and an effect for each row {noise}. Drop the term."
     if absorbed:

@@ -1,63 +1,109 @@
-"""Laplace's method for the coefficients of one fit, which is how lme4 and glmmTMB define the likelihood."""
+"""Laplace's method for the coefficients, which is how lme4 and glmmTMB define the likelihood."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from whichmodel.core.arrays import Floats
 from whichmodel.models.multilevel.conditional import Conditional, Given, Sites, Slopes
+from whichmodel.models.multilevel.layers import Layers
 from whichmodel.models.observations import Observations
+from whichmodel.numerics.differences import moved
 from whichmodel.numerics.mixed.columns import Columns
 
 _MOST_STEPS, _MOST_HALVINGS = 50, 30
-_SETTLED = 1e-12  # A squared step, in sds.
-_STEP = 1e-3  # For third derivatives.
+SETTLED = 1e-12  # A squared step, in sds.
+_STEP = 3e-3  # For third derivatives.
 
 
 class Laplace(Conditional):
-    """For a family that is log-concave. Its sites touch the likelihood at the mode."""
+    """For a family with one peak. Its sites touch the likelihood at the mode."""
 
     @classmethod
-    def at_mode(cls, columns: Columns, observations: Observations, given: Given, start: Sites) -> "Laplace":
-        def height(effects: Floats, mean: Floats) -> float:
-            return float(observations.log_likelihood(mean, *given.extras).sum() - (effects**2).sum() / 2)
+    def at_mode(
+        cls,
+        columns: Columns,
+        observations: Observations,
+        given: Given,
+        start: Sites,
+        tolerance: float = SETTLED,
+    ) -> "Laplace":
+        def heights(effects: Floats, mean: Floats) -> Floats:
+            return observations.log_likelihood(*given.predictors(mean)).sum(1) - (effects**2).sum(1) / 2
 
         found = cls(columns, observations, given, start)
+        if not np.isfinite(height := heights(found.effects, found.mean)).all():
+            found = cls(columns, observations, given, Sites.first(observations, given.extras, given.layers))
+            height = heights(found.effects, found.mean)
         effects, mean = found.effects, found.mean
         for _ in range(_MOST_STEPS):
-            found = cls(columns, observations, given, touching(observations, mean, given.extras))
-            step, move, before = found.effects - effects, found.mean - mean, height(effects, mean)
-            if not (gain := (step**2).sum() + (found.sites.weight * move**2).sum()) > _SETTLED:
+            found = cls._around(columns, observations, given, mean)
+            step, move = found.effects - effects, found.mean - mean
+            gain = (step**2).sum(1) + (found.sites.weight * move**2).sum(1)
+            if not (gain > tolerance).any():
                 break
-            shares = (0.5**halvings for halvings in range(_MOST_HALVINGS))
-            share = next(
-                (s for s in shares if gain < 0.01 or height(effects + s * step, mean + s * move) > before), 0
-            )
-            effects, mean = effects + share * step, mean + share * move
+            for _ in range(_MOST_HALVINGS):
+                higher = heights(effects + step, mean + move)
+                if not (fallen := (gain > 1e-4) & ~(higher > height)).any():
+                    break
+                step[fallen], move[fallen] = step[fallen] / 2, move[fallen] / 2
+            effects, mean, height = effects + step, mean + move, higher
         return found
+
+    @classmethod
+    def _around(cls, columns: Columns, observations: Observations, given: Given, mean: Floats) -> "Laplace":
+        """Rows may curve upwards, as a zero does that may be structural, unless they leave no peak."""
+        predictors, layers = given.predictors(mean), given.layers
+        slope = layers.joined(
+            [each for i, each in enumerate(observations.gradient(*predictors)) if i in layers.latent]
+        )
+        weight = layer_weights(observations, predictors, layers)
+        found = cls(columns, observations, given, Sites(weight, slope, mean))
+        if (peaked := np.isfinite(found.factorisation.log_determinant)).all():
+            return found
+        weight = np.where(
+            peaked[:, None], weight, layer_weights(observations, predictors, layers, concave=True)
+        )
+        return cls(columns, observations, given, Sites(weight, slope, mean))
 
     def slopes(self) -> Slopes:
         """The determinant changes with the mode too, and one more solve finds what that adds."""
-        observations, extras = self.observations, self.given.extras
-        predictors = [self.mean, *extras]
+        observations, layers, predictors = (
+            self.observations,
+            self.given.layers,
+            self.given.predictors(self.mean),
+        )
 
         def of_determinant(index: int) -> Floats:
-            moved = (
-                [*predictors[:index], predictors[index] + by, *predictors[index + 1 :]]
-                for by in (-_STEP, _STEP)
+            in_units = index == 0 and observations.family.link.has_units
+            step = _STEP / np.sqrt(observations.information(*predictors)) if in_units else _STEP
+            before, after = (
+                layer_weights(observations, moved(predictors, index, by), layers) for by in (-step, step)
             )
-            before, after = (observations.location_curvature(*each) for each in moved)
-            return self.variance * (before - after) / (4 * _STEP)
+            return (self.variance * (before - after)).reshape(len(self.mean), -1, layers.count).sum(2) / (
+                4 * step
+            )
 
-        by_mean, *by_extras = observations.gradient(*predictors)
-        adjoint = self.factorisation.solve(self.columns.gathered(pull := of_determinant(0)))
-        shift, curvature = (
-            self.columns.at(self.given.roots.times(adjoint)),
-            observations.curvature(*predictors),
+        pulls = [of_determinant(index) for index in range(len(predictors))]
+        adjoint = self.factorisation.solve(
+            self.columns.gathered(layers.joined([pulls[i] for i in layers.latent]))
         )
-        totals = [
-            (direct + of_determinant(index) - shift * curvature[0, index]).sum()
-            for index, direct in enumerate(by_extras, 1)
-        ]
-        return self._slopes(np.array([totals]), by_mean + pull - shift * curvature[0, 0], adjoint)
+        shifts = layers.split(self.columns.at(self.given.roots.times(adjoint)))
+        curvature, totals = observations.curvature(*predictors), observations.gradient(*predictors)
+        for index, pull in enumerate(pulls):
+            crossed = (curvature[min(i, index), max(i, index)] for i in layers.latent)
+            totals[index] = totals[index] + pull - sum(map(np.multiply, shifts, crossed))
+        by_extras = self.given.gathered(totals[layers.locations :])
+        return self._slopes(by_extras, layers.joined(totals[: layers.locations]), adjoint)
+
+
+def layer_weights(
+    observations: Observations, predictors: Sequence[Floats], layers: Layers, concave: bool = False
+) -> Floats:
+    if layers.several:
+        return layers.weights(observations.curvature(*predictors), concave)
+    weight = observations.location_curvature(*predictors)
+    return np.maximum(weight, 0) if concave else weight
 
 
 def touching(observations: Observations, eta: Floats, extras: list[Floats]) -> Sites:

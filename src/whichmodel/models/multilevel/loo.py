@@ -10,13 +10,13 @@ from whichmodel.core.facets import DirectLoo, LooScores
 from whichmodel.core.findings import Finding
 from whichmodel.core.predictive import Predictive
 from whichmodel.core.wording import counted
-from whichmodel.models.multilevel.conditional import Conditional
 from whichmodel.models.multilevel.draws import Draws
-from whichmodel.models.multilevel.group_integrals import rounding_gain
+from whichmodel.models.multilevel.layered_rows import LayeredRows
 from whichmodel.models.multilevel.mending import Mended, Mender
 from whichmodel.models.multilevel.propagation import Tilted, by_extras, over_rows
 from whichmodel.models.multilevel.regression import Multilevel
-from whichmodel.models.multilevel.wide_rows import WideRows
+from whichmodel.models.multilevel.rows import Marginals, rescoring_gain, trained
+from whichmodel.models.multilevel.wide_rows import unlevered
 from whichmodel.models.posteriors.direct import SIMULATIONS
 from whichmodel.numerics.quadrature import log_sum
 
@@ -26,7 +26,9 @@ class MultilevelLoo(DirectLoo):
         self._model, self._posterior, self._seed, self._note = model, model.posterior, seed, note
         self._observations, self._nodes = model.rows.observations, model.posterior.nodes(model.effort)
         self._fit, self._log_weights = self._nodes.at.fit, self._nodes.log_weights[:, None]
-        self.size = round(self._posterior.mode.fit.shares_learned.sum()) + len(self._fit.given.extras)
+        self.size = (
+            round(self._posterior.mode.fit.shares_learned.sum()) + self._fit.given.coordinates.shape[1]
+        )
         self.rounded = self._observations.rounded
 
     def scores(self) -> LooScores:
@@ -34,12 +36,9 @@ class MultilevelLoo(DirectLoo):
         elpd, weights = mended.scores, np.exp(self._log_weights[:, 0])
         lppd = log_sum(self._log_weights + kept_in)
         if self._observations.rescored:
-            own = self._nodes.for_rounding
-            left_out = _cavities(own, slice(None))
-            elpd = elpd + rounding_gain(self._observations, mended.log_weights, *left_out, own.given.extras)
-            lppd += rounding_gain(
-                self._observations, self._log_weights, own.mean, own.variance, own.given.extras
-            )
+            own = trained(self._nodes.for_rounding)
+            elpd = elpd + rescoring_gain(own.left_out(), mended.log_weights)
+            lppd += rescoring_gain(own, self._log_weights)
         if mended.doubtful.any():
             self._note(_rough(int(mended.doubtful.sum())))
         of_fitted, of_scored, of_product = (weights @ moment for moment in moments)
@@ -47,12 +46,11 @@ class MultilevelLoo(DirectLoo):
         return LooScores(elpd, lppd, penalty, mended.refitted)
 
     def predictive(self, rows: Ints) -> Predictive:
-        """One normal for each row, with the moments of its mixture over the nodes."""
-        weights, (means, variances) = np.exp(self._mended.log_weights[:, rows]), _cavities(self._fit, rows)
-        mean = (weights * means).sum(0)
-        variance = (weights * (variances + (means - mean) ** 2)).sum(0)
-        extras = [(weights * extra).sum(0) for extra in self._fit.given.extras]
-        return WideRows(self._observations.take(rows), mean, variance, extras)
+        return self._trained.take(rows).left_out().mixed(np.exp(self._mended.log_weights[:, rows]))
+
+    @cached_property
+    def _trained(self) -> Marginals:
+        return trained(self._fit)
 
     @cached_property
     def _mended(self) -> Mended:
@@ -76,6 +74,8 @@ class MultilevelLoo(DirectLoo):
     @cached_property
     def _by_node(self) -> Floats:
         with np.errstate(all="ignore"):
+            if isinstance(own := self._trained, LayeredRows):
+                return np.array([own.left_out().log_densities(), *own.moments()])
             return over_rows(self._fit, _left_out_and_kept_in, fine=True)
 
     @cached_property
@@ -83,31 +83,24 @@ class MultilevelLoo(DirectLoo):
         """Where the mode stands for all the nodes, a row's pull on the extras is found to first order."""
         if len(self._log_weights) > 1:
             return 0.0
-        slopes, extras = by_extras(self._fit)[:, 0], slice(self._posterior.hyperparameters.first_extra, None)
+        pairs = zip(self._fit.given.of_extras.predictors, by_extras(self._fit), strict=True)
+        slopes = np.vstack(
+            [np.empty((0, len(self._observations))), *(each.matrix.T * own for each, own in pairs)]
+        )
+        extras = slice(self._posterior.hyperparameters.first_extra, None)
         covariance = np.linalg.inv(self._posterior.summit.curvature)[extras, extras]
         return (slopes * (covariance @ slopes)).sum(0)
 
 
 def _left_out_and_kept_in(rows: Tilted) -> list[Floats]:
     """Each row's log density given the others, and given all. Then the moments behind its WAIC penalty."""
-    unlevered = _unlevered(rows.sites.weight * rows.variance)
-    without_site = (rows.sites.slope_at(rows.mean) ** 2 * rows.variance / unlevered - np.log(unlevered)) / 2
+    kept = unlevered(rows.sites.weight * rows.variance)
+    without_site = (rows.sites.slope_at(rows.mean) ** 2 * rows.variance / kept - np.log(kept)) / 2
     fitted, observations = rows.log_likelihood, rows.observations
     scored = observations.scored.log_likelihood(rows.eta, *rows.extras) if observations.rescored else fitted
     top = fitted.max(0)
     kept_in = top + np.log(rows.expected(np.exp(fitted - top)))
     return [rows.log_mass - without_site, kept_in, *map(rows.expected, (fitted, scored, fitted * scored))]
-
-
-def _cavities(fit: Conditional, rows: Rows) -> tuple[Floats, Floats]:
-    """Fits × rows of the linear predictor's mean and variance, given the other rows."""
-    sites, mean, variance = fit.sites.take(rows), fit.mean[:, rows], fit.variance[:, rows]
-    variance = variance / _unlevered(sites.weight * variance)
-    return mean - variance * sites.slope_at(mean), variance
-
-
-def _unlevered(leverage: Floats) -> Floats:
-    return np.maximum(1 - leverage, 1e-12)
 
 
 def _rough(count: int) -> Finding:

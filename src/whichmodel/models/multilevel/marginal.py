@@ -32,7 +32,9 @@ class Marginal:
 
     def at(self, points: Floats, sites: Sites | None, tolerance: float = FOR_GRADIENTS) -> "Evaluation":
         with np.errstate(all="ignore"):
-            given = self.hyperparameters.given(points, self.rows.offset)
+            given = self.rows.given(
+                self.hyperparameters.roots(points), points[:, self.hyperparameters.first_extra :]
+            )
             return Evaluation(
                 self, points, condition(self.rows.columns, self.rows.observations, given, sites, tolerance)
             )

@@ -1,13 +1,13 @@
 """Marginal maximum likelihood: the effects are integrated out, and the fixed coefficients are not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import block_diag
 
 from whichmodel.core.arrays import Floats
-from whichmodel.models.multilevel.conditional import Conditional, Given, Sites, Slopes, is_exact
+from whichmodel.models.multilevel.conditional import Conditional, Given, Sites, Slopes
 from whichmodel.models.multilevel.group_integrals import GroupIntegrals
 from whichmodel.models.multilevel.hyperparameters import Hyperparameters
 from whichmodel.models.multilevel.laplace import Laplace
@@ -64,8 +64,12 @@ class MarginalMaximum:
         self.log_lik, self.point = summit.top.value, summit.top.point[self._size :]
 
     @property
-    def coefficients(self) -> Floats:
-        return self._model.coefficients.shift + self._model.coefficients.basis @ self._top.point[: self._size]
+    def parameters(self) -> Floats:
+        """The coefficients of the designs' columns, for each location and then for each extra."""
+        fixed = (
+            self._model.coefficients.shift + self._model.coefficients.basis @ self._top.point[: self._size]
+        )
+        return np.append(fixed, self._model.extra_parameters(self.extras[None]))
 
     @cached_property
     def roots(self) -> list[Floats]:
@@ -79,13 +83,16 @@ class MarginalMaximum:
 
     @property
     def by_quadrature(self) -> bool:
-        terms = self._columns.terms
-        return len(terms) == 1 and terms[0].width == 1 and not self._columns.width and not self._is_exact
+        terms, plain = self._columns.terms, not (self._is_exact or self._model.rows.layers.several)
+        return plain and len(terms) == 1 and terms[0].width == 1 and not self._columns.width
 
     @property
     def by_laplace(self) -> bool:
         """Heavy tails can make Laplace's determinant vanish, so there propagation takes its place."""
-        return self._model.rows.observations.family.one_peak and not (self._is_exact or self.by_quadrature)
+        rows = self._model.rows
+        return (rows.observations.family.one_peak or rows.layers.several) and not (
+            self._is_exact or self.by_quadrature
+        )
 
     def propagated(self, observations: Observations) -> float:
         """The likelihood of any `observations` of the same rows at this maximum, by propagation."""
@@ -95,7 +102,7 @@ class MarginalMaximum:
 
     @cached_property
     def _is_exact(self) -> bool:
-        return is_exact(self._model.rows.observations)
+        return self._model.rows.observations.gaussian and not self._model.rows.layers.several
 
     def _freed(self, point: Floats) -> Floats:
         """From the posterior's coordinates."""
@@ -114,7 +121,10 @@ class MarginalMaximum:
     def _given(self, point: Floats) -> Given:
         offset = self._model.rows.offset + self._fixed @ point[: self._size]
         own, least = point[self._size :], _LEAST_ROOT * np.abs(self.start)
-        return self.hyperparameters.given(np.where(np.abs(own) < least, least, own)[None], offset)
+        roots = self.hyperparameters.roots(np.where(np.abs(own) < least, least, own)[None])
+        return replace(
+            self._model.rows.given(roots, own[None, self.hyperparameters.first_extra :]), offset=offset
+        )
 
     def _at(self, point: Floats, sites: Sites) -> _Trial:
         with np.errstate(all="ignore"):
@@ -140,6 +150,6 @@ class MarginalMaximum:
         by_base, by_loading, *by_extras = groups.slopes()
         by_root = np.full_like(root, loadings[0] @ by_loading)
         slopes = Slopes(
-            [by_root], given.roots.dense, np.array([[each.sum() for each in by_extras]]), by_base[None]
+            [by_root], given.roots.dense, given.gathered(each[None] for each in by_extras), by_base[None]
         )
         return float(groups.log_values.sum()), slopes

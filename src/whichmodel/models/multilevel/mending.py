@@ -7,12 +7,13 @@ import numpy as np
 
 from whichmodel.core.arrays import Bools, Floats
 from whichmodel.core.progress import track
-from whichmodel.models.multilevel.conditional import Conditional, Sites, is_exact
+from whichmodel.models.multilevel.conditional import Conditional, Sites
 from whichmodel.models.multilevel.effort import Effort
 from whichmodel.models.multilevel.laplace import touching
+from whichmodel.models.multilevel.layered_rows import LayeredRows
 from whichmodel.models.multilevel.nodes import bending
 from whichmodel.models.multilevel.posterior import Nodes, Posterior
-from whichmodel.models.multilevel.rows import Rows
+from whichmodel.models.multilevel.rows import Marginals, Rows, trained
 from whichmodel.models.multilevel.small_groups import (
     Members,
     SmallGroups,
@@ -20,6 +21,7 @@ from whichmodel.models.multilevel.small_groups import (
     looseness_of_groups,
     risks,
 )
+from whichmodel.models.multilevel.wide_rows import WideRows
 from whichmodel.models.observations import Observations
 from whichmodel.numerics.quadrature import log_sum
 
@@ -30,6 +32,7 @@ _REFITS, _GROUPS = 20, 0.1
 _GROUPS_PER_ROW = 100
 _VERY_LOOSE = 0.7
 _HEAVY_REACH = 1.0
+_LAYERED_RISK = 0.1
 _REFIT_OVERHEAD, _STEPS_TO_MODE = 5e6, 4
 
 
@@ -60,7 +63,9 @@ class Mender:
         """A row's sway is the variance of its score over the hyperparameters. Nodes may miss some of it."""
         nodes, sign = self.posterior.nodes(self.effort), 1 if self.new else -1
         (corrections, risk), reach = np.zeros((2, 1, 1)), nodes.rule.reach
-        if self.effort.work and not is_exact(nodes.at.fit.observations):
+        if self.effort.work and isinstance(rows := self._at_centre(nodes), LayeredRows):
+            risk = _LAYERED_RISK * rows.risks()
+        elif self.effort.work and nodes.at.fit.by_propagation:
             corrections, risk = self._in_small_groups(
                 nodes.at.fit if self._at_each(nodes) else nodes.centre.fit
             )
@@ -84,6 +89,12 @@ class Mender:
             refitted[row] = True
         return Mended(scores, log_weights, refitted, (risk > _DOUBTFUL) & ~refitted)
 
+    def _at_centre(self, nodes: Nodes) -> Marginals | None:
+        """The rows as they are scored, where they have several layers."""
+        if not self.posterior.rows.layers.several:
+            return None
+        return self.new.under(nodes.centre.fit) if self.new else trained(nodes.centre.fit).left_out()
+
     def _at_each(self, nodes: Nodes) -> bool:
         """Whether to integrate the groups at each node. Otherwise the centre's corrections serve for all.
 
@@ -98,22 +109,26 @@ class Mender:
     def _in_small_groups(self, fit: Conditional) -> tuple[Floats, Floats]:
         """Fits × rows of the corrections, and of the risk that is left in the other coefficients."""
         new, sign = self.new, 1 if self.new else -1
-        mean, variance = new.given(fit) if new else (fit.mean, fit.variance)
-        sites = touching(new.observations, mean, fit.given.extras) if new else fit.sites
+        under = new.under(fit) if new else trained(fit)
+        assert isinstance(under, WideRows)
+        mean, variance, bend = under.centre, under.variance, bending(under.observations, under.extras)
+        sites = touching(new.observations, mean, under.extras) if new else fit.sites
         if not fit.columns.terms:
-            return np.zeros((1, 1)), risks(fit, sites, mean, variance, sign)
+            return np.zeros((1, 1)), risks(bend, sites, mean, variance, sign)
         groups = SmallGroups(fit, self.table, fit.columns.positions)
-        rows = Members.of(fit, new.columns, new.columns.positions, mean) if new else groups.trained
+        rows = (
+            Members.of(fit, new.columns, new.columns.positions, mean, under.extras) if new else groups.trained
+        )
         share = 1 if len(mean) > 1 and not new else _GROUPS
         own, budget = groups.variances(rows), max(share * self.effort.work, _GROUPS_PER_ROW * mean.size)
-        risk = risks(fit, sites, mean, own, sign)
+        risk = risks(bend, sites, mean, own, sign)
         if not fit.observations.family.one_peak:  # Then a row with no pull may yet be all but a second peak.
-            risk += (own * bending(fit.observations, fit.given.extras)) ** 2
+            risk += (own * bend) ** 2
         # The rest feel a new row through its group's effects, which take up some of its pull.
         softened = 1 + sites.weight * own if new else 1
         felt = Sites(sites.weight / softened, sites.slope_at(mean) / softened, mean)
         corrections = groups.corrections(rows, risk, not new, budget)
-        return corrections, risks(fit, felt, mean, np.maximum(variance - own, 0), sign)
+        return corrections, risks(bend, felt, mean, np.maximum(variance - own, 0), sign)
 
 
 def _variance(values: Floats, weights: Floats) -> Floats:

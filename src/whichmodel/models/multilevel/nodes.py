@@ -14,11 +14,13 @@ _MOST_BY_DIMENSIONS = {2: 13, 3: 5}
 MOST_DIMENSIONS = 5
 
 
-def bending(observations: Observations, extras: list[Floats]) -> Floats | float:
+def bending(observations: Observations, extras: list[Floats]) -> Floats:
     """It turns a linear predictor's variance into looseness: 1 where the likelihood bends within an sd."""
-    if observations.family.link.domain != "real":
-        return 1.0
-    return observations.information(np.zeros(1), *extras)
+    family = observations.family
+    if not family.link.has_units:
+        return np.ones(1)
+    usual = family.name == family.distribution
+    return observations.information(np.zeros(1) if usual else observations.linearised(), *extras)
 
 
 def nodes_for(looseness: Floats, dimensions: int = 1) -> tuple[Floats, Floats]:

@@ -94,14 +94,18 @@ class Posterior:
 
     def like(self, rows: Rows, hyperparameters: Hyperparameters, sites: Sites) -> "Posterior":
         own = self.mode.marginal
-        tilt = own.tilt * len(rows.offset) / len(own.rows.offset)
+        tilt = own.tilt * len(rows) / len(own.rows)
         return Posterior(
             replace(own, rows=rows, hyperparameters=hyperparameters, tilt=tilt), self.mode.points, sites, self
         )
 
     def without(self, row: int) -> "Posterior":
-        others: Ints = np.delete(np.arange(len(self.rows.offset)), row)
-        return self.like(self.rows.take(others), self.hyperparameters, self.mode.fit.sites.take(others))
+        others: Ints = np.delete(np.arange(len(self.rows)), row)
+        return self.like(
+            self.rows.take(others),
+            self.hyperparameters,
+            self.mode.fit.sites.take(self.rows.layers.of_rows(others)),
+        )
 
     @property
     def mode(self) -> Evaluation:

@@ -5,13 +5,12 @@ Unlike Laplace's method, it is close to exact for binary responses in small grou
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from whichmodel.core.arrays import Floats
-from whichmodel.models.multilevel.conditional import Conditional, Given, Sites, Slopes, is_exact
-from whichmodel.models.multilevel.laplace import touching
+from whichmodel.models.multilevel.conditional import Conditional, Given, Sites, Slopes, in_rows, is_exact
+from whichmodel.models.multilevel.laplace import Laplace, touching
 from whichmodel.models.multilevel.nodes import bending, nodes_for
 from whichmodel.models.observations import Observations
 from whichmodel.numerics.blocks import in_blocks
@@ -63,15 +62,12 @@ def over_rows(
     fine: bool = False,
 ) -> Floats:
     """Results × fits × rows. A `fine` rule can average the likelihood itself too."""
-    extras, variances = (
-        fit.given.extras,
-        np.maximum(fit.variance if variance is None else variance, _LEAST_VARIANCE),
-    )
-    bend = bending(fit.observations, extras)
+    variances = np.maximum(fit.variance if variance is None else variance, _LEAST_VARIANCE)
+    of_all = [bending(fit.observations, fit.given.extras), *fit.given.extras]
 
     def of_block(rows: slice) -> Floats:
         observations, sites = fit.observations.take(rows), fit.sites.take(rows)
-        mean, own = fit.mean[:, rows], variances[:, rows]
+        mean, own, (bend, *extras) = fit.mean[:, rows], variances[:, rows], in_rows(of_all, rows)
         normals, log_weights = nodes_for(own * (np.maximum(bend, sites.weight) if fine else bend))
         moves = normals[..., None] * np.sqrt(own)
         log_likelihood = observations.log_likelihood(eta := mean + moves, *extras)
@@ -91,17 +87,15 @@ class Propagated(Conditional):
     """Its `log_evidence` errs by the square of the sites' error, so the last sweep's value is kept."""
 
     def slopes(self) -> Slopes:
-        return self._slopes(self.row_slopes.sum(2).T, self.sites.slope_at(self.mean))
-
-    @cached_property
-    def row_slopes(self) -> Floats:
-        return by_extras(self)
+        return self._slopes(self.given.gathered(by_extras(self)), self.sites.slope_at(self.mean))
 
 
 def by_extras(fit: Conditional) -> Floats:
     """Extras × fits × rows: the slope of each row's log density given the others."""
     if not fit.given.extras:
         return np.empty((0, *fit.mean.shape))
+    if fit.given.layers.several:
+        return np.array(fit.observations.gradient(*fit.given.predictors(fit.mean))[1:])
     return over_rows(
         fit,
         lambda rows: [rows.expected(each) for each in rows.observations.gradient(rows.eta, *rows.extras)[1:]],
@@ -112,7 +106,10 @@ def condition(
     columns: Columns, observations: Observations, given: Given, start: Sites | None, tolerance: float
 ) -> Conditional:
     """`tolerance` is the squared length of the last step, in sds."""
-    if is_exact(observations):
+    if given.layers.several:
+        start = start or Sites.first(observations, given.extras, given.layers)
+        return Laplace.at_mode(columns, observations, given, start, tolerance**2)
+    if is_exact(observations, given):
         return Conditional(columns, observations, given, Sites.first(observations, given.extras))
     fit = Propagated(columns, observations, given, start or Sites.first(observations, given.extras))
     share, change = np.ones((len(fit.mean), 1)), np.full(len(fit.mean), np.inf)

@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import block_diag
 
-from whichmodel.core.arrays import Floats
+from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import FitError
 from whichmodel.core.folds import Split
 from whichmodel.core.wording import listed
 from whichmodel.models.distributions import Uniform
 from whichmodel.models.multilevel.coefficients import Coefficients, as_normals
+from whichmodel.models.multilevel.conditional import Extras
 from whichmodel.models.multilevel.covariance import one_sd
 from whichmodel.models.multilevel.effort import USUAL, Effort
 from whichmodel.models.multilevel.first_guesses import first_guesses
@@ -69,24 +71,52 @@ class Multilevel:
         return as_normals(self.plain, self.prior or self.plain.prior)
 
     def dense(self, data: Data, bends: Floats) -> tuple[Floats, Floats]:
-        """The dense columns of some rows, and their offset."""
-        fixed = data.location.rebased(self.coefficients.shift, self.coefficients.basis)
-        return np.hstack([fixed.matrix, bends]), fixed.offset
+        """The dense columns of some rows' layers, and their offset."""
+        layers, prior = self.layout.layers, self.coefficients
+        own = zip(
+            np.split(prior.shift, layers.locations), np.split(prior.basis, layers.locations), strict=True
+        )
+        fixed = [data.location.rebased(shift, basis) for shift, basis in own]
+        if not layers.several:
+            return np.hstack([fixed[0].matrix, bends]), fixed[0].offset
+        directions = layers.directions[:, : layers.locations]
+        matrix = directions @ np.stack([each.matrix for each in fixed], axis=1)
+        offset = np.column_stack([each.offset for each in fixed]) @ directions.T
+        return np.hstack([matrix.reshape(len(bends), -1), bends]), offset.ravel()
+
+    def extras_of(self, data: Data) -> Extras:
+        pairs = zip(
+            data.predictors[self.layout.layers.locations :], self.plain.training.extra_bases, strict=True
+        )
+        return Extras([each.rebased(own.shift, own.basis) for each, own in pairs])
+
+    def extra_parameters(self, coordinates: Floats) -> Floats:
+        """The coefficients that the extras' own columns take."""
+        bases = self.plain.training.extra_bases
+        shift = np.concatenate([np.zeros(0), *(own.shift for own in bases)])
+        return shift + coordinates @ block_diag(np.zeros((0, 0)), *(own.basis for own in bases)).T
 
     @cached_property
     def rows(self) -> Rows:
         data, trained = self.plain.training.data, self.split.train if self.split else slice(None)
-        dense, offset = self.dense(data, self.layout.bends[trained])
-        observations = data.observations.scored if self.scored else data.observations
-        return Rows(Columns(self.layout.structure, trained, dense), observations, offset)
+        own = self.layout.layers.of_rows(trained)
+        return self._rows(data.scored if self.scored else data, own, self.layout.bends[own])
 
     @cached_property
     def test_rows(self) -> Rows:
-        assert self.split is not None
-        data, smoothers = self.plain.training.all_rows.test_rows(self.split), self.layout.design.smoothers
-        bends = [each for smoother in smoothers for each in smoother.bends(*smoother.held_out(self.split))]
-        dense, offset = self.dense(data, np.hstack([np.empty((len(data), 0)), *bends]))
-        return Rows(Columns(self.layout.structure, self.split.test, dense), data.observations, offset)
+        split, layout = self.split, self.layout
+        assert split is not None
+        bends = (
+            [each for s in design.smoothers for each in s.bends(*s.held_out(split))]
+            for design in layout.designs
+        )
+        data = self.plain.training.all_rows.test_rows(split)
+        return self._rows(data, layout.layers.of_rows(split.test), layout.bends_of(bends, len(data)))
+
+    def _rows(self, data: Data, positions: Ints | slice, bends: Floats) -> Rows:
+        dense, offset = self.dense(data, bends)
+        columns = Columns(self.layout.structure, positions, dense)
+        return Rows(columns, data.observations, offset, self.extras_of(data), self.layout.layers)
 
     @cached_property
     def hyperparameters(self) -> Hyperparameters:
@@ -105,7 +135,7 @@ class Multilevel:
         found = Posterior.afresh(
             self.rows,
             self.hyperparameters,
-            first_guesses(self.plain, self.rows, self.hyperparameters, self.layout.curve_of),
+            first_guesses(self.plain, self.rows, self.hyperparameters, self.layout),
             self.effort,
         )
         if self.layout.terms and self.has_collapsed(found.mode.point):
@@ -117,17 +147,23 @@ class Multilevel:
 
     def has_collapsed(self, point: Floats) -> bool:
         """Whether the response's spread has run down to the edge of its range."""
-        hyperparameters, family = self.hyperparameters, self.plain.training.family
-        extras = zip(family.extras, point[hyperparameters.first_extra :], hyperparameters.extras, strict=True)
+        hyperparameters = self.hyperparameters
+        extras = zip(
+            self.plain.training.extra_levels,
+            point[hyperparameters.first_extra :],
+            hyperparameters.extras,
+            strict=True,
+        )
         return any(
-            e.collapse is not None and abs(at - (own.low, own.high)[e.collapse]) < 1 for e, at, own in extras
+            e and e.collapse is not None and abs(at - (own.low, own.high)[e.collapse]) < 1
+            for e, at, own in extras
         )
 
     @cached_property
     def unit(self) -> float:
         """The size of a large effect."""
         training = self.plain.training
-        if training.family.link.domain == "real":
+        if training.family.link.has_units:
             return training.centre_and_unit[1]
         return (
             _LINK_UNIT if training.family.discrete else float(training.data.observations.linearised().std())
@@ -137,12 +173,13 @@ class Multilevel:
         """With an effect for nearly each row, a flat prior on log sigma would put most of the mass near 0."""
         training, prior = self.plain.training, self.prior or self.plain.prior
         for parameter, own, (low, high) in zip(
-            training.family.extras, prior.extras, prior.ranges, strict=True
+            training.extra_levels, prior.extras, prior.ranges, strict=True
         ):
-            if not parameter.spread:
+            if not (parameter and parameter.spread):
                 yield Extra(own, low, high)
                 continue
-            noise = training.estimable[1][-1, -1] / np.sqrt(training.count) or _LEAST_SIGMA * self.unit
+            residual = training.estimable[1][-1, -1] / np.sqrt(training.count) or _LEAST_SIGMA * self.unit
+            noise = residual if training.family.name == training.family.distribution else training.spread / 10
             floor = np.log(_FADING_SIGMA * noise) if isinstance(own, Uniform) else -np.inf
             yield Extra(own, max(np.log(_LEAST_SIGMA * noise), low + 1), high - 1, floor)
 

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from whichmodel.core.arrays import Floats, Ints
-from whichmodel.models.multilevel.conditional import Conditional, Sites, is_exact
+from whichmodel.models.multilevel.conditional import Conditional, Sites
 from whichmodel.models.multilevel.group_integrals import GroupIntegrals, log_densities
 from whichmodel.models.multilevel.nodes import MOST_DIMENSIONS, bending, nodes_for
 from whichmodel.models.multilevel.propagation import over_rows
@@ -35,7 +35,9 @@ class Members:
     extras: Floats
 
     @classmethod
-    def of(cls, fit: Conditional, columns: Columns, positions: Ints, mean: Floats) -> "Members":
+    def of(
+        cls, fit: Conditional, columns: Columns, positions: Ints, mean: Floats, extras: list[Floats]
+    ) -> "Members":
         structure, count, fits = columns.structure, columns.terms[0].count, len(mean)
         own = [(i, term) for i, term in enumerate(columns.terms[: structure.nested]) if term.count == count]
         loadings = np.hstack([fit.given.roots.terms[i].mT @ term.loadings.T for i, term in own])
@@ -45,7 +47,7 @@ class Members:
             (columns.terms[0].codes + count * np.arange(fits)[:, None]).ravel(),
             (mean - (loadings * np.hstack(effects)).sum(1)).ravel(),
             loadings.swapaxes(0, 1).reshape(-1, mean.size),
-            np.reshape(fit.given.extras, (-1, fits)).repeat(len(columns), axis=1),
+            np.reshape([np.broadcast_to(each, mean.shape) for each in extras], (-1, mean.size)),
         )
 
     def take(self, rows: Ints) -> "Members":
@@ -56,14 +58,14 @@ class Members:
         return Members(*(np.concatenate(pair, axis=-1) for pair in pairs))
 
 
-def risks(fit: Conditional, sites: Sites, mean: Floats, variance: Floats, sign: int) -> Floats:
+def risks(bend: Floats, sites: Sites, mean: Floats, variance: Floats, sign: int) -> Floats:
     """About how far off a score may be, when its row is put into (1) or taken out of (−1) a normal.
 
     It is the cubic term that the sites lack, over the distance that the row moves its linear predictor.
     """
     leverage = sites.weight * variance
     kept = np.maximum(1 + sign * leverage, 1e-12)
-    pull, bend = np.abs(sites.slope_at(mean)) / kept, bending(fit.observations, fit.given.extras)
+    pull = np.abs(sites.slope_at(mean)) / kept
     return np.sqrt(bend) * pull * variance * (pull**2 * variance / 6 + leverage / kept / 2)
 
 
@@ -74,7 +76,7 @@ def cost_of_a_pair(dimensions: int) -> float:
 
 def missed_by_sites(fit: Conditional) -> Floats:
     """What each fit's log evidence lacks."""
-    if is_exact(fit.observations) or not fit.columns.terms:
+    if not (fit.by_propagation and fit.columns.terms):
         return np.zeros(len(fit.mean))
     with np.errstate(all="ignore"):
         return np.nan_to_num(
@@ -84,7 +86,7 @@ def missed_by_sites(fit: Conditional) -> Floats:
 
 def looseness_of_groups(fit: Conditional) -> float:
     """The mean over the rows, and 0 where the sites are exact."""
-    if is_exact(fit.observations) or not fit.columns.terms:
+    if not (fit.by_propagation and fit.columns.terms):
         return 0.0
     return float((fit.variance * bending(fit.observations, fit.given.extras)).mean())
 
@@ -99,7 +101,7 @@ class SmallGroups:
 
     @cached_property
     def trained(self) -> Members:
-        return Members.of(self.fit, self.fit.columns, self.positions, self.fit.mean)
+        return Members.of(self.fit, self.fit.columns, self.positions, self.fit.mean, self.fit.given.extras)
 
     def variances(self, rows: Members) -> Floats:
         """Fits × rows of the variance that their innermost group's effects give them."""

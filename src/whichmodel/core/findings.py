@@ -21,6 +21,10 @@ class Finding:
     numbers: Mapping[str, float] = field(default_factory=dict)
     remedy: str = ""
 
+    def __post_init__(self) -> None:
+        # The copies of a weighted row share its label.
+        object.__setattr__(self, "rows", tuple(dict.fromkeys(self.rows)))
+
 
 def jacobian_finding(jacobian: float, response: str | None) -> Finding:
     message = (

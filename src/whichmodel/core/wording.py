@@ -28,9 +28,13 @@ def counted(count: int, noun: str) -> str:
 
 
 def named_rows(labels: "pd.Index") -> str:
-    """Rows as the user sees them: "lines 3 and 7" of a file, or "row 12" of a DataFrame."""
+    """Rows as the user sees them: "lines 3 and 7" of a file, or "row 12" of a DataFrame.
+
+    A label is given once, though weights may have repeated its row.
+    """
     noun = "line" if getattr(labels, "name", None) == "line" else "row"
-    return f"{noun}{'' if len(labels) == 1 else 's'} {listed(labels)}"
+    distinct = dict.fromkeys(labels)
+    return f"{noun}{'' if len(distinct) == 1 else 's'} {listed(distinct)}"
 
 
 def suggestion(given: str, known: Iterable[str]) -> str:

@@ -29,11 +29,11 @@ def copied_rows(
         return None
     patterns, distinct = np.zeros(len(y), np.intp), responses
     for name in dict.fromkeys([*predictors, *columns]):
-        codes = _codes(table[name])
+        codes = codes_of(table[name])
         # A copy may have a number or a time of its own, and a column may be the response in other units.
         if name not in predictors and (codes.max() + 1 == len(codes) or np.array_equal(codes, responses)):
             continue
-        patterns, distinct = _crossed(patterns, codes), _crossed(distinct, codes)
+        patterns, distinct = crossed(patterns, codes), crossed(distinct, codes)
         if _few_repeats(distinct):
             return None
     z = max(_excess_repeats(distinct, patterns, y), _unanimity(distinct, patterns, residuals))
@@ -76,10 +76,10 @@ def _few_repeats(codes: Ints) -> bool:
     return bool(codes.max() + 1 > (1 - _LEAST_SHARE) * len(codes))
 
 
-def _codes(column: pd.Series) -> Ints:
+def codes_of(column: pd.Series) -> Ints:
     hashable = column.astype("str") if column.dtype == object else column
     return pd.factorize(hashable, use_na_sentinel=False)[0]
 
 
-def _crossed(first: Ints, second: Ints) -> Ints:
+def crossed(first: Ints, second: Ints) -> Ints:
     return pd.factorize(first * (second.max() + 1) + second)[0]

@@ -51,12 +51,16 @@ class Dependence:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """The whole `table` on the rows compared, their response `y`, and the columns that the models read."""
+    """The whole `table` on the rows compared, their response `y`, and the columns that the models read.
+
+    Where they are `weighted`, their order and their repeats say nothing.
+    """
 
     table: pd.DataFrame
     y: Floats
     responses: Collection[str]
     predictors: Sequence[str]
+    weighted: bool = False
 
     @cached_property
     def amounts(self) -> dict[str, Floats]:
@@ -80,6 +84,7 @@ def dependences(
     """
     columns = telling_columns(rows.table, rows.responses)
     found = list(clues(rows.table, columns, rows.predictors))
+    found = [clue for clue in found if not (rows.weighted and clue.kind == "counter")]
     tests = [test for clue in found for test in _tests(clue, residuals, rows.y)]
     hidden = [
         clue
@@ -88,9 +93,10 @@ def dependences(
     ]
     if rigid := straight() if hidden else None:
         tests += [test for clue in hidden for test in _tests(clue, _gently_bent(rigid, clue, rows), rows.y)]
-    tests += _of_row_order(rows, found, residuals.values)
-    if copies := copied_rows(rows.table, columns, rows.predictors, rows.y, residuals.values):
-        tests.append(Dependence("copies", None, *copies))
+    if not rows.weighted:
+        tests += _of_row_order(rows, found, residuals.values)
+        if copies := copied_rows(rows.table, columns, rows.predictors, rows.y, residuals.values):
+            tests.append(Dependence("copies", None, *copies))
     needed = -ndtri(_FALSE_ALARMS / max(len(tests), 1))
     hits = [test for test in tests if test.resemblance.z > needed]
     if not hits:

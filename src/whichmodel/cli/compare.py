@@ -24,6 +24,7 @@ def compare(
     goal: Goal = "predict",
     prior_odds: Annotated[str | None, Parameter(metavar="ODDS")] = None,
     folds: FoldOptions = _DEFAULT_FOLDS,
+    weights: Annotated[str | None, Parameter(metavar="COL")] = None,
     basis: Annotated[str | None, Parameter(metavar="NAME", help=_BASES)] = None,
     var: Annotated[list[str] | None, Parameter(metavar="NAME")] = None,
     sheet: str | None = None,
@@ -43,6 +44,8 @@ def compare(
         Ask which model predicts best, or which made the data.
     prior_odds
         For the goal identify: a number for each candidate, such as 3:1.
+    weights
+        Frequency weights: repeat each row as many times as this column says.
     var
         The observed variable of saved fits. Write a+b to sum two row by row, or repeat it to join their rows.
     sheet
@@ -71,7 +74,8 @@ def compare(
 
     options: dict[str, Any] = {"goal": goal, "prior_odds": _odds(prior_odds), "basis": basis, "seed": seed}
     held_out, table = folds.options(), read_table(tables[0], sheet) if tables else None
-    candidates = _choosing(models.candidates(table, saved), var)
+    candidates = _choosing(models.candidates(table, saved, weights), var)
+    options["weights"] = weights
     output.show(workflow.compare(candidates, table, jobs=jobs, scheduler=scheduler, **held_out, **options))
 
 

@@ -54,7 +54,9 @@ class Models:
     def families(self) -> list[str] | None:
         return self.family and words(self.family)
 
-    def candidates(self, table: "pd.DataFrame | None", saved: Sequence[str] = ()) -> dict[str, "Candidate"]:
+    def candidates(
+        self, table: "pd.DataFrame | None", saved: Sequence[str] = (), weights: str | None = None
+    ) -> dict[str, "Candidate"]:
         from whichmodel.engine.candidates import Named, gather
         from whichmodel.models.model import Model
 
@@ -65,7 +67,9 @@ class Models:
             entries += [
                 Named(name, Model(**shared | e)) for name, e in _read_models(self.models, known).items()
             ]
-        return gather([*entries, *map(Path, saved)], self.families, _priors(self.prior or ()), table)
+        return gather(
+            [*entries, *map(Path, saved)], self.families, _priors(self.prior or ()), table, weights=weights
+        )
 
 
 @Parameter(name="*")

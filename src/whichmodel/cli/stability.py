@@ -21,6 +21,7 @@ def stability(
     train: Annotated[float, Parameter(metavar="ROWS|SHARE")] = 0.5,
     group: Annotated[str | None, Parameter(metavar="COL")] = None,
     time: Annotated[str | None, Parameter(metavar="COL")] = None,
+    weights: Annotated[str | None, Parameter(metavar="COL")] = None,
     repetition: Repetition = _DEFAULTS,
     sheet: str | None = None,
     output: Output = PLAIN,
@@ -39,6 +40,8 @@ def stability(
         Keep these groups whole.
     time
         Train only on the past.
+    weights
+        Frequency weights: repeat each row as many times as this column says.
     sheet
         The sheet of a workbook.
     """
@@ -52,5 +55,5 @@ def stability(
     from whichmodel.tables.read import read_table
 
     options, data = repetition.options(), read_table(table, sheet)
-    options |= {"repeats": repeats, "train": train, "group": group, "time": time}
-    output.show(workflow.stability(models.candidates(data), data, **options))
+    options |= {"repeats": repeats, "train": train, "group": group, "time": time, "weights": weights}
+    output.show(workflow.stability(models.candidates(data, weights=weights), data, **options))

@@ -57,6 +57,7 @@ def study(
     replicates: Annotated[int, WHOLE] = 200,
     group: Annotated[str | None, Parameter(metavar="COL")] = None,
     time: Annotated[str | None, Parameter(metavar="COL")] = None,
+    weights: Annotated[str | None, Parameter(metavar="COL")] = None,
     repetition: Repetition = _DEFAULTS,
     sheet: str | None = None,
     output: Output = PLAIN,
@@ -77,6 +78,8 @@ def study(
         Predict a new group: hold out whole groups.
     time
         Predict the future: train only on the past.
+    weights
+        Frequency weights: repeat each row as many times as this column says.
     sheet
         The sheet of a workbook.
     """
@@ -97,9 +100,9 @@ def study(
     from whichmodel.tables.read import read_table
 
     data = None if table is None else read_table(table, sheet)
-    candidates, settings = models.candidates(data), repetition.options()
+    candidates, settings = models.candidates(data, weights=weights), repetition.options()
     settings |= {"sizes": sizes and _numbers("sizes", sizes, int), "replicates": replicates, "truth": truth}
-    settings |= {"group": group, "time": time}
+    settings |= {"group": group, "time": time, "weights": weights}
     if table is None or truth is None:
         simulate: object = Polynomial(shape.pop("polynomial"), **shape)
     else:

@@ -29,6 +29,7 @@ from whichmodel.models.fit import RegressionFit
 from whichmodel.models.model import Model
 from whichmodel.models.suitable import suitable_families
 from whichmodel.tables.columns import select
+from whichmodel.tables.frequencies import read_weights
 from whichmodel.tables.matrices import Supervised
 
 _LONGEST_NAME = 60
@@ -59,16 +60,21 @@ def gather(
     priors: Mapping[str, str] | None = None,
     table: pd.DataFrame | None = None,
     given: Supervised | None = None,
+    weights: Any = None,
 ) -> dict[str, Candidate]:
     """Expand sweeps and cross formulas with families. A model's own family and priors come first.
 
-    The family "auto" needs the `table`, to see what suits the response. An estimator with no formula
-    predicts the response that is `given`.
+    The family "auto" needs the `table` and any `weights`, to see what suits the response. An estimator with
+    no formula predicts the response that is `given`.
     """
     families = list(family or [None]) if isinstance(family, list | tuple) else [family]
     entries = _entries(models)
     if not entries:
         raise InputError('There are no models to compare. Give formulas, such as "y ~ x", or fitted models.')
+    asked = [*families, *(entry.family for _, entry in entries if isinstance(entry, Model))]
+    if AUTO in asked and weights is not None and table is not None:
+        table, frequencies, _ = read_weights(table, weights)
+        table = frequencies.repeat(table)
 
     found: list[tuple[list[str], Candidate]] = []
     by_formula: defaultdict[str, list[Model]] = defaultdict(list)

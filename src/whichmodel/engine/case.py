@@ -12,6 +12,7 @@ from whichmodel.core.folds import Folds
 from whichmodel.core.quantities import Quantity
 from whichmodel.decide.decision import Decision
 from whichmodel.decide.paired import Difference
+from whichmodel.tables.frequencies import Frequencies
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Case:
     are those with a weight in the average, but no predictions for new rows. Where candidates have effects for
     the groups of `factors` and single rows were held out, `other_question` is the one that could be held out
     whole, and `for_new_group` the decision then. Those in `fixed_groups` give such groups fixed effects.
+    The `rows` count the repeats that any `frequencies` made.
     """
 
     decision: Decision
@@ -85,6 +87,7 @@ class Case:
     fixed_groups: Sequence[str] = ()
     other_question: str | None = None
     for_new_group: Decision | None = None
+    frequencies: Frequencies | None = None
 
     @property
     def dependence(self) -> Dependence | None:

@@ -28,6 +28,16 @@ class GivenSplits:
         pairs = [(place[train], place[test]) for train, test in self.split(rows)]
         return type(self)([(train[train >= 0], test[test >= 0]) for train, test in pairs if test.max() >= 0])
 
+    def repeated(self, sources: Ints) -> Self:
+        """Each copy goes where its row does. `sources` gives the row of each."""
+        pairs = self.split(int(sources[-1]) + 1)
+        return type(self)([(np.isin(sources, train), np.isin(sources, test)) for train, test in pairs])
+
+
+def as_positions(cv: Any) -> Any:
+    """A `PredefinedSplit` is a list of the table's own positions in disguise. Anything else stays."""
+    return list(cv.split()) if hasattr(cv, "test_fold") else cv
+
 
 def as_splits(cv: Any) -> Any:
     """Anything else is returned as it is."""

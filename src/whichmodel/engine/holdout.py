@@ -16,10 +16,10 @@ from whichmodel.core.target import Target
 from whichmodel.core.wording import counted
 from whichmodel.engine.given_splits import GivenSplits
 from whichmodel.tables.columns import times
+from whichmodel.tables.guides import BY_POSITION as BY_POSITION
 
 DEFAULT_FOLDS = 10
 MOST_REPEATS = 100
-BY_POSITION = "position"  # The name of the index of groups that came with no labels.
 
 
 @dataclass(frozen=True, eq=False)

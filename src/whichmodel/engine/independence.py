@@ -12,6 +12,7 @@ from whichmodel.adapters.estimators.fit import EstimatorFit
 from whichmodel.checks.correlation import Residuals
 from whichmodel.checks.dependence import Dependence, Rows, dependences
 from whichmodel.checks.predictive import Check
+from whichmodel.checks.weighted_rows import weighted_dependences
 from whichmodel.core.arrays import Ints
 from whichmodel.core.errors import InputError, Undefined
 from whichmodel.core.quantities import LOG_SCORE
@@ -51,7 +52,11 @@ def find_dependence(
             straight = partial(_straight_line, bound, name)
             fit = bound.fits[name]
             smooth = isinstance(fit, RegressionFit) and fit.formula.is_multilevel and not fit.groups
-            found = dependences(rows, residuals, straight, isinstance(fit, EstimatorFit), smooth)
+            opaque = isinstance(fit, EstimatorFit)
+            if frequencies := bound.problem.frequencies:
+                found = weighted_dependences(rows, frequencies, residuals, straight, opaque, smooth)
+            else:
+                found = dependences(rows, residuals, straight, opaque, smooth)
             found = [
                 each
                 for each in found

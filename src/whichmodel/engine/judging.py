@@ -49,6 +49,7 @@ def judge(
     )
     case = replace(
         case,
+        frequencies=bound.problem.frequencies,
         impossible=board.impossible if board.goal == "predict" else (),
         cannot_predict=[name for name in weighted if not record.models[name].predicts_new_rows],
         has_smooths=any(isinstance(fit, RegressionFit) and fit.has_smooths for fit in bound.fits.values()),

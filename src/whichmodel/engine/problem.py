@@ -11,13 +11,14 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.facets import Candidate
 from whichmodel.core.record import Question
 from whichmodel.engine.holdout import Holdout
+from whichmodel.tables.frequencies import Frequencies
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     """`table` holds only the rows that every candidate can use: see `rows.common_rows`.
 
-    `whole` is those rows with every column.
+    `whole` is those rows with every column. Both are already repeated by any `frequencies`.
     """
 
     candidates: Mapping[str, Candidate]
@@ -26,6 +27,7 @@ class Problem:
     seed: int
     question: Question = field(default_factory=Question)
     whole: pd.DataFrame | None = None
+    frequencies: Frequencies | None = None
 
 
 def check_seed(seed: int) -> None:

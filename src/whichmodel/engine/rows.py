@@ -1,29 +1,33 @@
 """The rows that every candidate can use, and the columns that say how to hold them out."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from whichmodel.adapters.estimators.bare import BareEstimator
+from whichmodel.adapters.estimators.candidate import Estimator
 from whichmodel.core.arrays import Ints
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import LACKS_A_VALUE, BringsRows, Candidate, Needs
 from whichmodel.core.findings import Finding
 from whichmodel.core.wording import counted, listed
-from whichmodel.engine.given_splits import GivenSplits, as_splits
-from whichmodel.engine.holdout import BY_POSITION, Holdout
-from whichmodel.tables.columns import Selected, find_column, only_column, select, time_order
-from whichmodel.tables.conventions import conventions_of
+from whichmodel.engine.given_splits import GivenSplits, as_positions, as_splits
+from whichmodel.engine.holdout import Holdout
+from whichmodel.models.model import Model
+from whichmodel.tables.columns import Selected, select, time_order
+from whichmodel.tables.frequencies import Frequencies, read_weights
+from whichmodel.tables.guides import columns_of, hidden_from_dots, read_guide
 
 
 @dataclass(frozen=True, eq=False)
 class CommonRows:
     """On the rows that all can use: the `table` of the columns that they read, and the `whole` table.
 
-    Candidates with rows of their own are cut to those.
+    Candidates with rows of their own are cut to those. Any `frequencies` have been applied to all of these.
     """
 
     candidates: Mapping[str, Candidate]
@@ -31,6 +35,7 @@ class CommonRows:
     holdout: Holdout
     findings: list[Finding]
     whole: pd.DataFrame | None = None
+    frequencies: Frequencies | None = None
 
 
 def common_rows(
@@ -41,12 +46,16 @@ def common_rows(
     repeats: int = 1,
     group: Any = None,
     time: Any = None,
+    weights: Any = None,
 ) -> CommonRows:
-    """`group`, `time` and fold labels in `cv` are each a column's name, or one value for every row."""
+    """`group`, `time`, `weights` and fold labels in `cv` are a column's name, or a value for each row."""
+    if weights is not None:
+        _require_repeatable(candidates)
+        cv = as_positions(cv)
     cv = as_splits(cv)
     labelled = isinstance(cv, str) or not (cv is None or isinstance(cv, Real) or hasattr(cv, "split"))
     given = {"cv": cv if labelled else None, "group": group, "time": time}
-    guides = {role: _guide(role, value, table) for role, value in given.items() if value is not None}
+    guides = {role: read_guide(role, value, table) for role, value in given.items() if value is not None}
     if table is None:
         for candidate in candidates.values():
             candidate.needs(None)
@@ -54,31 +63,52 @@ def common_rows(
             raise InputError("Every row needs a group. Fill in the missing ones.")
         return CommonRows(candidates, None, _holdout(cv, repeats, guides), [])
 
+    frequencies, of_weights = None, list[Finding]()
+    if weights is not None:
+        table, frequencies, of_weights = read_weights(table, weights)
     marked, findings = _hidden_from_dots(candidates, table, list(given.values())) if guides else (table, [])
     places = {
         name: found
         for name, candidate in candidates.items()
         if isinstance(candidate, BringsRows) and (found := candidate.places(marked)) is not None
     }
-    usable, lacking = _usable(places, table.index)
+    usable, lacking = _usable(places, table.index, frequencies)
     read, guides = _read(candidates, marked, guides, usable)
     kept = usable[read.kept]
+    findings += read.findings + lacking
+    cv, rows = cv.among(kept, len(table)) if isinstance(cv, GivenSplits) else cv, read.table
+    if frequencies is not None:
+        findings = frequencies.counting_lost(findings, kept) + of_weights
+        frequencies = frequencies.take(kept)
+        sources = frequencies.sources
+        cv = cv.repeated(sources) if isinstance(cv, GivenSplits) else cv
+        rows, kept = frequencies.repeat(rows), kept[sources]
+        guides = {role: guide.take(sources) for role, guide in guides.items()}
     cut = dict(candidates)
     for name, own in places.items():
         if isinstance(candidate := candidates[name], BringsRows) and (own[kept] >= 0).all():
-            cut[name] = candidate.take(own[kept], read.table.index)
-    holdout = _holdout(cv.among(kept, len(table)) if isinstance(cv, GivenSplits) else cv, repeats, guides)
-    whole = table if len(kept) == len(table) else table.take(kept)
-    return CommonRows(cut, read.table, holdout, findings + read.findings + lacking, whole)
+            cut[name] = candidate.take(own[kept], rows.index)
+    whole = table if frequencies is None and len(kept) == len(table) else table.take(kept)
+    return CommonRows(cut, rows, _holdout(cv, repeats, guides), findings, whole, frequencies)
+
+
+def _require_repeatable(candidates: Mapping[str, Candidate]) -> None:
+    if fitted := [n for n, c in candidates.items() if not isinstance(c, Model | Estimator | BareEstimator)]:
+        raise InputError(
+            f"Weights repeat the rows before any model is fitted, so they cannot apply to {listed(fitted)}, "
+            "fitted already. Give formulas or estimators, or leave the weights out."
+        )
 
 
 def _holdout(cv: Any, repeats: int, guides: Mapping[str, pd.Series]) -> Holdout:
     return Holdout(guides.get("cv", cv), repeats, guides.get("group"), guides.get("time"))
 
 
-def _usable(places: Mapping[str, Ints], labels: pd.Index) -> tuple[Ints, list[Finding]]:
-    """The positions of the rows that no candidate with rows of its own lacks a value for."""
-    usable, findings = np.ones(len(labels), bool), []
+def _usable(
+    places: Mapping[str, Ints], labels: pd.Index, frequencies: Frequencies | None
+) -> tuple[Ints, list[Finding]]:
+    """The positions of the rows that occur, and that no candidate with rows of its own lacks a value for."""
+    usable, findings = frequencies.counts > 0 if frequencies else np.ones(len(labels), bool), []
     for name, own in places.items():
         if (lost := usable & (own == LACKS_A_VALUE)).any():
             message = f"Left out {counted(int(lost.sum()), 'row')} where {name} has a missing value."
@@ -128,30 +158,11 @@ def _hidden_from_dots(
     candidates: Mapping[str, Candidate], table: pd.DataFrame, guides: list[Any]
 ) -> tuple[pd.DataFrame, list[Finding]]:
     """The table, marked so that `y ~ .` does not take the folds, groups or times for a predictor."""
-    names = [find_column(table, g) if isinstance(g, str) else getattr(g, "name", None) for g in guides]
-    hidden = [str(name) for name in names if name in table.columns]
-    marked = table.copy(deep=False)
-    replace(conventions_of(table), guides=frozenset(hidden)).attach(marked)
+    hidden = columns_of(guides, table)
+    marked = hidden_from_dots(table, hidden)
     message = f"The dot leaves out {listed(map(repr, hidden))}, which sets the folds."
     return marked, [
         Finding("guide_left_out", message, model=name, remedy="To use it as a predictor too, name it.")
         for name, candidate in candidates.items()
         if set(candidate.needs(table).columns) != set(candidate.needs(marked).columns)
     ]
-
-
-def _guide(role: str, value: Any, table: pd.DataFrame | None) -> pd.Series:
-    if isinstance(value, str):
-        if table is None:
-            raise InputError(f"{role} names the column {value}, so it needs the table too.")
-        return only_column(table, find_column(table, value))
-    if np.ndim(value) != 1 or (table is not None and len(value) != len(table)):
-        raise InputError(f"{role} must be a column's name, or hold one value for each row of the table.")
-    if isinstance(value, pd.Series) and table is not None and not value.index.equals(table.index):
-        if not (value.index.is_unique and table.index.isin(value.index).all()):
-            raise InputError(
-                f"{role} has other row labels than the table. Pass a column's name, or an array."
-            )
-        value = value.loc[table.index]
-    column = value if isinstance(value, pd.Series) else pd.Series(value).rename_axis(BY_POSITION)
-    return column.rename(f"the given {'folds' if role == 'cv' else role + 's'}")

@@ -22,7 +22,7 @@ from whichmodel.models.reading import read_observations
 from whichmodel.models.state import State
 from whichmodel.models.stated import EXTRAS, assign, check_all_used
 from whichmodel.models.training import AllRows, Training
-from whichmodel.tables.columns import select
+from whichmodel.tables.frequencies import select_repeated
 from whichmodel.tables.read import as_table
 
 DRAWS_RANGE = (100, 100_000)
@@ -72,14 +72,13 @@ class Model(Candidate):
         names = [name.lower() if name.lower() in reserved else name for name in names]
         return dict(zip(names, map(parse_distribution, self.priors.values()), strict=True))
 
-    def fit(self, data: Any, seed: int = 0) -> RegressionFit:
-        """Fit this model alone, on the complete rows of a table."""
+    def fit(self, data: Any, seed: int = 0, *, weights: Any = None) -> RegressionFit:
+        """Fit this model alone, on the complete rows of a table, each repeated by any frequency `weights`."""
         given = as_table(data)
-        needs = self.needs(given)
-        read = select(given, needs.columns, needs.labels)
+        read, labels = select_repeated(given, self.needs, weights)
         fit = self.bind(read.table, seed)
         check_all_used([(self.distributions, fit.state.stated, fit.training.design)])
-        fit.findings[:0], fit.origin = read.findings, Origin(given.index, np.arange(len(given))[read.kept])
+        fit.findings[:0], fit.origin = read.findings, Origin(labels, np.arange(len(labels))[read.kept])
         fit.examine()
         return fit
 

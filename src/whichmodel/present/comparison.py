@@ -29,6 +29,7 @@ from whichmodel.present.comparison_tables import decimals_for
 from whichmodel.present.summary import Summary, Table
 from whichmodel.present.verdict import groups, standings
 from whichmodel.present.verdict.comparison import paragraphs
+from whichmodel.tables.frequencies import rows_in_words
 
 # Notes that most healthy runs have, or that are about a column which is not printed. They go in the report.
 _ROUTINE = (
@@ -67,7 +68,7 @@ def summarise(
     kinds = dict.fromkeys(model.kind for model in record.models.values())
     models = f"{counted(len(table), 'model')}{response} ({listed(kinds)})"
     keys = [key for key in _shown(case) if key not in dropped]
-    heading = f"{models} on {counted(len(target), 'row')}\n{_question(case, keys)}"
+    heading = f"{models} on {rows_in_words(len(target), case.frequencies)}\n{_question(case, keys)}"
     deviances = [q.key for q in BASES.values() if q.ranks.scale == "deviance" and q.key in keys]
     shown = table[keys].assign(**{key: table[key] - table[key].min() for key in deviances})
     headings = {key: QUANTITIES[key].heading or key for key in keys}

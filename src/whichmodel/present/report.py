@@ -14,6 +14,7 @@ from whichmodel.core.progress import track
 from whichmodel.present.cells import cells
 from whichmodel.present.summary import Summary, Table
 from whichmodel.present.text import printable_lines, remarks
+from whichmodel.tables.frequencies import Frequencies, rows_in_words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,6 +36,11 @@ def fingerprint(table: pd.DataFrame) -> str:
     digest = hashlib.sha256(ascii([str(name) for name in table.columns]).encode())
     digest.update(pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes())
     return f"{len(table):,} rows × {table.shape[1]:,} columns, fingerprint {digest.hexdigest()[:16]}"
+
+
+def weights_used(frequencies: Frequencies | None) -> dict[str, str]:
+    """The line of the provenance, if there were any."""
+    return {"Weights": rows_in_words(frequencies.total, frequencies)} if frequencies else {}
 
 
 def as_fragment(summary: Summary) -> str:

@@ -15,6 +15,7 @@ from whichmodel.present.cells import written
 from whichmodel.present.study import in_a_sentence, noise, percentages, titled, wins
 from whichmodel.present.summary import Summary, Table
 from whichmodel.present.verdict.cautions import in_brief
+from whichmodel.tables.frequencies import Frequencies
 
 MEASURES = {"mse": "mean squared error", "log_loss": "log loss"}
 _STABLE, _LIKELY = 0.8, 0.5
@@ -39,6 +40,7 @@ class StabilityTables:
     learning: pd.DataFrame
     more_data: Outlook
     dependence: Dependence | None
+    frequencies: Frequencies | None = None
 
     @property
     def repeats(self) -> int:
@@ -54,9 +56,10 @@ class StabilityTables:
 
 def summarise(shown: StabilityTables, findings: Sequence[Finding]) -> Summary:
     tested = {"group": "the other groups", "future": "the later rows"}.get(shown.folds.predicts, "the rest")
+    source = f" ({shown.frequencies.in_words})" if shown.frequencies else ""
     heading = (
         f"Stability of {shown.target.response or 'the models'}: {shown.subsamples} "
-        f"out of {len(shown.target):,}, each tested on {tested}"
+        f"out of {len(shown.target):,}{source}, each tested on {tested}"
     )
     marks = {shown.winner: "*"}
     caption = f"* the choice of {in_a_sentence(shown.criterion)} on all rows. {noise(shown.repeats)}"

@@ -22,7 +22,7 @@ class Conventions:
 
     `decimal` and `thousands` settle values such as 1,234: each is that mark, or "" if it is not known.
     The defaults suit a table made in Python, where a gap is NaN and so any word is a level.
-    `guides` are the columns that set the folds, which a formula's dot leaves out.
+    `guides` are the columns that set the folds or the weights, which a formula's dot leaves out.
     """
 
     decimal: str = "."

@@ -30,7 +30,7 @@ class Supervised:
 
 
 def supervised(data: Any, y: Any, guides: Collection[Any]) -> Supervised:
-    """Columns that the `guides` name set the folds, so they are no predictors."""
+    """Columns that the `guides` name set the folds or the weights, so they are no predictors."""
     if data is None:
         raise InputError("y needs its X. Pass that after the models.")
     x = _as_given(data)
@@ -76,7 +76,7 @@ def rows_of(x: Any, rows: Ints) -> Any:
 
 def _columns(x: Any, used: Any) -> Any:
     if not isinstance(x, pd.DataFrame):
-        raise InputError("An array has no names. Give y, the groups and the times as values.")
+        raise InputError("An array has no names. Give y and any groups, times or weights as values.")
     return x.loc[:, used]
 
 

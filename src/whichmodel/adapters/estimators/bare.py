@@ -77,7 +77,7 @@ class BareEstimator(BringsRows):
 
     def _learner(self, table: pd.DataFrame, seed: int) -> Learner:
         x, pairwise = self.given.x, anatomy.is_pairwise(self.estimator)
-        if len(self.rows) < len(self.given.table):
+        if not np.array_equal(self.rows, np.arange(len(self.given.table))):
             x = rows_of(x, self.rows)[:, self.rows] if pairwise else rows_of(x, self.rows)
         formula = parse(f"{column_node(self.given.response)} ~ 1")
         outcome = read_outcome(formula, self._y(table).to_frame(), anatomy.classifies(self.estimator))

@@ -56,6 +56,7 @@ def compare(
     repeats: int = 1,
     group: Any = None,
     time: Any = None,
+    weights: Any = None,
     prior_odds: Mapping[str, float] | Sequence[float] | None = None,
     basis: str | None = None,
     seed: int = 0,
@@ -67,7 +68,8 @@ def compare(
     `models` is a dict or list of formulas, `Model`s, estimators, fits of any library, or saved fits.
     `data` is a pandas, Polars or Arrow table, or a file. Each formula is crossed with each `family` and takes
     the shared `priors`. The family "auto" is all that suit the response. With `y`, the response or its
-    column's name, `data` may be any X, and an estimator needs no formula.
+    column's name, `data` may be any X, and an estimator needs no formula. `weights`, a column's name or a
+    value for each row, count how often each row occurs: the result is that of the table with rows repeated.
 
     The goal `predict` asks which predicts best: a new row, a new `group`, or a later `time`. `cv` is the
     number of folds (10), a share of rows to test on, fold labels, a splitter or a list of splits.
@@ -86,10 +88,10 @@ def compare(
     """
     check_seed(seed)
     asked = _basis(goal, basis, held_out_whole=group is not None or time is not None)
-    given = None if y is None else supervised(data, y, [cv, group, time])
+    given = None if y is None else supervised(data, y, [cv, group, time, weights])
     table = given.table if given else None if data is None else as_table(data)
     workers = Workers(None if scheduler is not None and jobs == 1 else jobs, scheduler)
-    candidates = gather(models, family, priors, table, given)
+    candidates = gather(models, family, priors, table, given, weights)
     if (
         asked
         and asked.ranks.scale == "deviance"
@@ -100,8 +102,10 @@ def compare(
             f"{asked.ranks.title} ignores priors, and these candidates differ in them. Use basis loo or waic."
         )
     question = Question(goal, asked, _odds(prior_odds, list(candidates), goal))
-    rows = common_rows(candidates, table, cv=cv, repeats=repeats, group=group, time=time)
-    bound = bind(Problem(rows.candidates, rows.table, rows.holdout, seed, question, rows.whole))
+    rows = common_rows(candidates, table, cv=cv, repeats=repeats, group=group, time=time, weights=weights)
+    bound = bind(
+        Problem(rows.candidates, rows.table, rows.holdout, seed, question, rows.whole, rows.frequencies)
+    )
     if goal == "identify" and (groups := bound.problem.holdout.group) is not None:
         require_group_terms(bound, groups, group if isinstance(group, str) else "group")
     if goal == "predict" and asked is not None and asked.ranks.scale == "deviance":

@@ -10,7 +10,7 @@ from whichmodel.api.compare.analysis import Analysis
 from whichmodel.models.describe import summary
 from whichmodel.models.model import Model
 from whichmodel.present.comparison_tables import full_tables, parameter_table
-from whichmodel.present.report import fingerprint
+from whichmodel.present.report import fingerprint, weights_used
 from whichmodel.present.summary import Table
 from whichmodel.present.verdict.standings import marks
 
@@ -37,6 +37,7 @@ def provenance(analysis: Analysis) -> dict[str, str]:
     goal = f"{analysis.board.goal}, ranked on {analysis.board.basis.ranks.name}"
     return {
         "Data": fingerprint(table),
+        **weights_used(analysis.case.frequencies),
         "Candidates": "\n".join(
             f"{i}. {_candidate(analysis, name)}" for i, name in enumerate(record.names, 1)
         ),

@@ -43,6 +43,7 @@ def stability(
     cv: int | None = None,
     group: Any = None,
     time: Any = None,
+    weights: Any = None,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -52,7 +53,8 @@ def stability(
     Each of the `repeats` fits every model to `train` random rows (a number, or a share under 1), tests it on
     the rest, and lets each of the `criteria` choose from those rows alone. The choice is also repeated inside
     `cv` outer folds, which give the winner's optimism and the learning curves. A `group` stays whole, and
-    with a `time` only the past trains. `criteria`, `jobs` and `scheduler` are as in `study`.
+    with a `time` only the past trains. `criteria`, `jobs` and `scheduler` are as in `study`. Frequency
+    `weights` repeat the rows first, as in `compare`, so `train` counts the repeated rows.
 
     >>> import numpy as np, whichmodel as wm
     >>> table = wm.Polynomial([1, 0, 2])(100, np.random.default_rng(0))
@@ -67,13 +69,13 @@ def stability(
     if cv is not None:
         check_count("The number of folds", cv, 2, MOST_FOLDS)
     workers, given = Workers(jobs, scheduler), None if data is None else as_table(data)
-    candidates = gather(models, family, priors, given)
+    candidates = gather(models, family, priors, given, weights=weights)
     chooser = Chooser(candidates, criteria)
-    rows = common_rows(candidates, given, cv=cv, group=group, time=time)
-    whole = bind(Problem(rows.candidates, rows.table, rows.holdout, seed))
+    rows = common_rows(candidates, given, cv=cv, group=group, time=time, weights=weights)
+    whole = bind(Problem(rows.candidates, rows.table, rows.holdout, seed, frequencies=rows.frequencies))
     _require_refits(whole)
     record = chooser.score(whole)
-    bound = bind(Problem(divisible(whole), rows.table, rows.holdout, seed))
+    bound = bind(Problem(divisible(whole), rows.table, rows.holdout, seed, frequencies=rows.frequencies))
     plan = StabilityPlan(
         bound, chooser, _only_predictor(bound), _training_rows(train, len(bound.target)), cv, seed
     )

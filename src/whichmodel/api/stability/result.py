@@ -18,7 +18,7 @@ from whichmodel.engine.choosing import Choices
 from whichmodel.engine.stability.outer import Outer
 from whichmodel.engine.stability.refits import OuterFold, Repeat, StabilityPlan
 from whichmodel.present import stability as present
-from whichmodel.present.report import Panel, fingerprint
+from whichmodel.present.report import Panel, fingerprint, weights_used
 from whichmodel.present.stability_panels import Curves, panels
 from whichmodel.present.summary import Summary
 
@@ -120,6 +120,7 @@ class Stability(Result):
             self.learning,
             self.more_data,
             self._dependence,
+            self._plan.whole.problem.frequencies,
         )
 
     def summary(self) -> Summary:
@@ -163,6 +164,7 @@ class Stability(Result):
         has_table = whole.table is not None and len(whole.table.columns)
         return {
             "Data": fingerprint(whole.table if has_table else pd.DataFrame({"y": plan.whole.target.values})),
+            **weights_used(whole.frequencies),
             "Repeats": f"{len(self._repeats):,}, each on {plan.train:,} rows",
             "Outer folds": plan.whole.folds.description,
             "Seed": str(plan.seed),

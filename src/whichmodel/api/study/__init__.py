@@ -47,6 +47,7 @@ def study(
     cv: int | None = None,
     group: str | None = None,
     time: str | None = None,
+    weights: Any = None,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -55,7 +56,7 @@ def study(
 
     `simulate(n, rng)` gives a table of n rows. It may also be a `Polynomial`, a fitted formula, or a formula
     to fit to `data`. `sizes` are the values of n: 100, or the size of the fitted table. `truth` names the
-    true candidate, where that cannot be worked out.
+    true candidate, where that cannot be worked out. Frequency `weights` repeat the rows of `data` first.
 
     `criteria` are "verdict" and any bases of `compare`. The folds, `cv` in number, leave out whole groups or
     the future if `group` or `time` names a column of the samples. The work runs in `jobs` processes, or on a
@@ -74,17 +75,20 @@ def study(
     check_count("replicates", replicates, 2, MOST_REPLICATES)
     if not all(isinstance(name, str | None) for name in (group, time)):
         raise InputError("In a study, group and time are the names of columns that the samples have.")
+    if weights is not None and data is None:
+        raise InputError("In a study, weights repeat the rows of data. Pass that table, or leave them out.")
     workers = Workers(jobs, scheduler)
     table = None if data is None else as_table(data)
     candidates = {
-        name: without_own_rows(model) for name, model in gather(models, family, priors, table).items()
+        name: without_own_rows(model)
+        for name, model in gather(models, family, priors, table, weights=weights).items()
     }
     refuse_fixed([name for name, model in candidates.items() if isinstance(model, Posterior)])
     chooser = Chooser(candidates, criteria)
     if truth is not None and truth not in candidates:
         raise InputError(f"The truth {truth!r} is not a candidate. {suggestion(str(truth), candidates)}")
     checked = None if sizes is None else _sizes(sizes)
-    simulator = as_simulator(simulate, table, candidates, seed, group=group, time=time)
+    simulator = as_simulator(simulate, table, candidates, seed, weights, group=group, time=time)
     checked = checked or [simulator.rows if isinstance(simulator, FittedTruth) else 100]
     if cv is not None:
         check_count("The number of folds", cv, 2, checked[0])

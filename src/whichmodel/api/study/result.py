@@ -18,7 +18,7 @@ from whichmodel.engine.study.truths import FittedTruth, Polynomial
 from whichmodel.engine.workers import Workers
 from whichmodel.present import study as present
 from whichmodel.present.progress import progress_bar
-from whichmodel.present.report import Panel
+from whichmodel.present.report import Panel, weights_used
 from whichmodel.present.summary import Summary
 
 _OUTCOMES = ("right", "too_simple", "too_complex", "other")
@@ -204,6 +204,7 @@ class Study(Result):
         plan = self._plan
         return {
             "Truth": self._shown.source,
+            **weights_used(plan.simulate.frequencies if isinstance(plan.simulate, FittedTruth) else None),
             "Samples": f"{plan.replicates:,} at each n: {', '.join(map(str, plan.sizes))}",
             "Folds": " ".join(
                 filter(None, [str(plan.cv or "default"), plan.held_out and f"of {plan.held_out}"])

@@ -19,6 +19,7 @@ from whichmodel.formulas.limits import MAX_DEGREE
 from whichmodel.models.fit import RegressionFit
 from whichmodel.models.model import Model
 from whichmodel.tables.columns import find_column
+from whichmodel.tables.frequencies import Frequencies, rows_in_words
 from whichmodel.tables.read import as_table
 
 
@@ -92,7 +93,14 @@ class FittedTruth:
     With group terms, whole groups are drawn, and each gets new effects.
     """
 
-    def __init__(self, fit: RegressionFit, table: pd.DataFrame, rivals: Sequence[Formula]) -> None:
+    def __init__(
+        self,
+        fit: RegressionFit,
+        table: pd.DataFrame,
+        rivals: Sequence[Formula],
+        frequencies: Frequencies | None = None,
+    ) -> None:
+        self.frequencies = frequencies
         self._formula, self._family, self._table = fit.formula, fit.kind, table.reset_index(drop=True)
         self.rows, self._fitted_rows = len(table), len(fit.target)
         self._new_rows = fit.new_rows
@@ -139,7 +147,9 @@ class FittedTruth:
         }
 
     def __str__(self) -> str:
-        return f"{self._formula.text} ({self._family}), as fitted to {self._fitted_rows:,} rows"
+        # A fit that was given ready may have had other rows than the table.
+        rows = rows_in_words(self._fitted_rows, self.frequencies if self._fitted_rows == self.rows else None)
+        return f"{self._formula.text} ({self._family}), as fitted to {rows}"
 
     def model(self, candidates: Mapping[str, Candidate]) -> Model:
         return Model(self._formula.text, self._family)
@@ -173,7 +183,9 @@ def _groups(
     return list(pd.Series(codes[drawn]).groupby(codes[drawn]).indices.values()), inside[drawn]
 
 
-def as_simulator(given: Any, data: Any, candidates: Mapping[str, Candidate], seed: int, **guides: Any) -> Any:
+def as_simulator(
+    given: Any, data: Any, candidates: Mapping[str, Candidate], seed: int, weights: Any = None, **guides: Any
+) -> Any:
     """A function of n and a random generator, from any truth that `study` takes."""
     if callable(given):
         if data is not None:
@@ -194,7 +206,7 @@ def as_simulator(given: Any, data: Any, candidates: Mapping[str, Candidate], see
     else:
         model, table = Model(given) if isinstance(given, str) else given, as_table(data)
     try:
-        common = common_rows({**candidates, "": model}, table)
+        common = common_rows({**candidates, "": model}, table, weights=weights)
     except InputError as error:
         if data is None:
             raise InputError(f"{error} A fit keeps only its own columns: pass the table as data.") from None
@@ -206,7 +218,8 @@ def as_simulator(given: Any, data: Any, candidates: Mapping[str, Candidate], see
     # Unused columns stay, blank, since a formula may name one in order to remove it.
     rows = rows.reindex(columns=table.columns.unique())
     rivals = [parse(each.formula) for each in candidates.values() if isinstance(each, Model)]
-    return FittedTruth(given if isinstance(given, RegressionFit) else model.fit(rows, seed), rows, rivals)
+    fit = given if isinstance(given, RegressionFit) else model.fit(rows, seed)
+    return FittedTruth(fit, rows, rivals, common.frequencies)
 
 
 def _finite(values: Any) -> bool:

@@ -23,6 +23,7 @@ lint: .venv/installed-test
 
 benchmark: .venv/installed-test
 	$(INSTALL) --editable ".[benchmark]"
+	$(INSTALL) --no-deps lifelines==0.30.3
 	$(BIN)/python -m benchmarks
 
 $(BIN)/python:

@@ -11,6 +11,7 @@ BENCHMARKS = {
     "big_file": "A log-likelihood in a file of 4 GB",
     "cubic": "Ten polynomials by every route",
     "families": "Heavy tails and counts, repairs included",
+    "responses": "Ordered, categorical, bounded, censored and zero-heavy responses",
     "scale": "Many rows",
     "multilevel": "Group terms",
     "estimators": "Comparing estimators",

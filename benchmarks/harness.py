@@ -18,7 +18,7 @@ T = TypeVar("T")
 Command = Sequence[str | Path]
 
 ROOT = Path(__file__).parents[1]
-LIBRARIES = ["numpy", "scipy", "numba", "pandas", "arviz", "pymc", "statsmodels", "scikit-learn"]
+LIBRARIES = ["numpy", "scipy", "numba", "pandas", "arviz", "pymc", "statsmodels", "scikit-learn", "lifelines"]
 HEADER = "| Work | whichmodel | Compared with | Result | Target | Met |\n|---|---|---|---|---|---|"
 
 

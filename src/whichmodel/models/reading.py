@@ -62,7 +62,7 @@ def read_observations(
 
 def _of_classes(response: Response, values: Floats, family: ClassFamily) -> Observations:
     if response.two_valued:
-        return Observations(family.of(["0", "1"]), values, values)
+        return Observations(family.of(["0", "1"], values), values, values)
     classes = response.classes or Classes.of(
         [int(v) if v % 1 == 0 else v for v in np.unique(values).tolist()]
     )
@@ -75,8 +75,9 @@ def _of_classes(response: Response, values: Floats, family: ClassFamily) -> Obse
         )
     if family.distribution == "ordinal" and not (response.ordered or classes.numeric):
         raise InputError(unordered(column_node(response.name).text, classes.labels))
-    own = family.of([label(each) for each in classes.labels])
-    return Observations(own, values, classes.positions(values).astype(float), classes=classes)
+    positions = classes.positions(values).astype(float)
+    own = family.of([label(each) for each in classes.labels], positions)
+    return Observations(own, values, positions, classes=classes)
 
 
 def _of_amounts(response: Response, values: Floats, family: Family) -> Observations:

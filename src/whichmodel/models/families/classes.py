@@ -22,7 +22,8 @@ class ClassFamily(Family):
         super().__init__(link)
         self.labels, self.given_link = labels, self.link
 
-    def of(self, labels: Sequence[str]) -> Self:
+    def of(self, labels: Sequence[str], y: Floats) -> Self:
+        """For a response with these classes."""
         return type(self)(self.given_link, labels)
 
     @abstractmethod

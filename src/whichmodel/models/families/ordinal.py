@@ -1,11 +1,12 @@
 """Ordered classes, as a latent value cut at thresholds (McCullagh 1980): link(P(y ≤ k)) = cut k − eta.
 
-The extras are the gaps between the cuts, which lie evenly about 0 and so leave their place to the intercept.
+The extras are the gaps between the cuts, and the intercept places the one nearest the median. The rows fix
+that one best, so a loose gap in a tail does not drag the intercept along a curved ridge.
 """
 
 from collections.abc import Sequence
 from itertools import accumulate, combinations_with_replacement
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -42,6 +43,7 @@ class _Derivatives(NamedTuple):
 
 class OrdinalFamily(ClassFamily):
     distribution = "ordinal"
+    anchor = 0  # The cut that is at 0.
 
     def __init__(self, link: Link | None = None, labels: Sequence[str] = ("1", "2", "3")) -> None:
         super().__init__(link, labels)
@@ -50,17 +52,23 @@ class OrdinalFamily(ClassFamily):
             Parameter(f"gap[{each}]", prior=prior, range=(1e-9, 1e4), effect=0) for each in labels[1:-1]
         )
 
+    def of(self, labels: Sequence[str], y: Floats) -> Self:
+        family = super().of(labels, y)
+        family.anchor = int(np.abs(family.shares(y).cumsum()[:-1] - 0.5).argmin())
+        return family
+
     def linearise(self, y: Floats, *trials: Floats) -> Floats:
-        return -self.given_link.forward(1 - (y + 0.5) / len(self.labels))
+        return (y - self.anchor - 0.5) * 4 / len(self.labels)
 
     def centre(self, y: Floats, offset: Floats, *trials: Floats) -> float:
-        return float(-self._own_cuts(y)[[0, -1]].mean() - offset.mean())
+        return float(-self._own_cuts(y)[self.anchor] - offset.mean())
 
     def start(self, y: Floats, eta: Floats) -> tuple[float, ...]:
         return tuple(np.diff(self._own_cuts(y)))
 
     def cuts(self, *gaps: Floats) -> list[Floats]:
-        return list(accumulate(gaps, initial=-sum(gaps, np.zeros(1)) / 2))
+        zeros = np.zeros(np.broadcast_shapes((1,), *(gap.shape for gap in gaps)))
+        return list(accumulate(gaps, initial=zeros - sum(gaps[: self.anchor])))
 
     def chances(self, eta: Floats, *rest: Floats) -> Floats:
         below = [logistic(self.given_link.natural(cut - eta)) for cut in self.cuts(*rest)]
@@ -143,5 +151,6 @@ class OrdinalFamily(ClassFamily):
 
     def _slopes(self, y: Floats, *gaps: Floats) -> list[tuple[Floats, Floats]]:
         """Of a row's lower and upper end: by eta, then by the log of each gap."""
-        of_gaps = ((gap * ((k < y) - 0.5), gap * ((k <= y) - 0.5)) for k, gap in enumerate(gaps, 1))
+        below = [float(k <= self.anchor) for k in range(len(gaps) + 1)]
+        of_gaps = ((gap * ((k < y) - below[k]), gap * ((k <= y) - below[k])) for k, gap in enumerate(gaps, 1))
         return [(np.array(-1.0), np.array(-1.0)), *of_gaps]

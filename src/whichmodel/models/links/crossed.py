@@ -20,6 +20,8 @@ class Crossed(Link):
         return self._link.forward(value)
 
     def inverse(self, eta: Floats) -> Floats:
+        if self.domain == "reciprocal" and self._natural.domain == "positive":
+            eta = np.maximum(eta, 0)  # The mean has left by way of infinity.
         with np.errstate(divide="ignore", over="ignore"):
             return np.clip(self._link.inverse(eta), *_EDGES[self._natural.domain])
 

@@ -8,9 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from whichmodel.core.arrays import Floats
+from whichmodel.core.arrays import Bools, Floats
 from whichmodel.models.density import LONG_TABLE, Density
 from whichmodel.models.distributions import Normal
+from whichmodel.models.families.zero_inflated import ZeroInflated
 from whichmodel.models.posteriors.laplace import LaplaceApproximation
 from whichmodel.numerics.newton import Peaks
 
@@ -26,6 +27,9 @@ _SAMPLED_ROWS = 200
 _LEAST_FALL, _MOST_FALL = 0.5, {True: 20.0, False: 5.0}
 _PROBED_ROWS = 5
 _SURE = 0.05
+# A zi near 0 is far from normal, but moves the rows so little that a total errs by about 1 at most, and on the
+# low side. That is borne from so many rows, where draws would take many seconds.
+_BEARS_ANY_ZI = 500
 
 
 class Diagnosis:
@@ -69,8 +73,8 @@ class Diagnosis:
         """Along each extra, and along the linear predictors that the data say least about."""
         if self.is_sure:
             return True
-        probes = self._extras_spread
-        for (predictor, span), variances in zip(self._data.varying, self._by_predictor, strict=True):
+        probes, pairs = self._extras_spread[self._watched], list(zip(self._data.varying, self._by_predictor, strict=True))
+        for (predictor, span), variances in pairs if self._watched.all() else pairs[:1]:
             loosest = np.argsort(-variances)[:_PROBED_ROWS]
             probes = np.vstack(
                 [predictor.matrix[loosest[variances[loosest] > 0]] @ self._spread[span], probes]
@@ -88,7 +92,15 @@ class Diagnosis:
         squares = shift[self._density.prior.size :] ** 2 / (self._extras_spread**2).sum(1)
         rates = [_SCALE_ERROR if family.one_peak or extra.spread else _TAIL_ERROR for extra in family.extras]
         sizes = [own.size for own in self._density.coordinates.training.extra_bases]
-        return not squares @ np.repeat(rates, sizes) <= self._tolerance
+        return not (squares * np.repeat(rates, sizes))[self._watched].sum() <= self._tolerance
+
+    @cached_property
+    def _watched(self) -> Bools:
+        """The coordinates of the extras whose shape matters."""
+        watched, zi = np.ones(len(self._mode), bool), self._data.spans[-1]
+        if isinstance(self._data.observations.family, ZeroInflated):
+            watched[zi] = len(self._data) < _BEARS_ANY_ZI and not self._data.predictors[-1].constant
+        return watched[self._density.prior.size :]
 
     def _is_crowded(self) -> bool:
         """Laplace's method errs by about half the sum of the squared leverages.

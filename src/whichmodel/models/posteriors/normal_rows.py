@@ -7,6 +7,7 @@ import numpy as np
 
 from whichmodel.core.arrays import Floats, Rows
 from whichmodel.core.predictive import Predictive
+from whichmodel.models.families.classes import ClassFamily
 from whichmodel.models.observations import Observations
 from whichmodel.numerics.blocks import in_blocks
 from whichmodel.numerics.cubature import normal_rule
@@ -105,6 +106,9 @@ class NormalRows(Predictive):
 
     def _looseness(self) -> Floats:
         """The variance of all the linear predictors, each on the scale over which the likelihood bends."""
+        if isinstance(self.observations.family, ClassFamily) and len(self.root) > 2:  # A row feels only a few.
+            pull = np.array(self.observations.gradient(*self.centre))
+            return 2 * (np.einsum("ikr,ir->kr", self.root, pull) ** 2).sum(0) / (pull**2).sum(0)
         variances = (self.root**2).sum(1)
         if self.observations.family.link.has_units:
             variances[0] *= self.observations.information(*self.centre)

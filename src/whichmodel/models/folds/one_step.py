@@ -22,7 +22,8 @@ from whichmodel.numerics.newton import Expansion, Peaks
 
 # The most that a step may move a left-out row's linear predictors, and the most curvature that may go.
 _LONGEST_STEP, _LARGEST_SHARE = 0.1, 0.7
-# The fold's total errs by about the rows' typical move, times the squared length of the step in sds.
+# The fold's total errs by at most the rows' typical move, times the squared length of the step in sds. Up to
+# ten times this, the rows' errors may cancel, which those left out can show.
 _LARGEST_ERROR = 0.03
 
 
@@ -34,6 +35,12 @@ class _LeftOut:
     rows: Data
     point: Floats
     expansion: Expansion
+
+    def error_at(self, point: Floats) -> float:
+        """That of a step to this point: thrice the cubic term of the training rows, as these rows sample it."""
+        move, known = point - self.point, self.expansion
+        quadratic = known.value[0] + move @ (known.gradient[0] - known.curvature[0] @ move / 2)
+        return float(3 * abs(self.rows.log_likelihood(point).sum() - quadratic) * len(self.whole) / len(self.rows))
 
     def is_near(self, data: Data, peak: Peaks) -> bool:
         """Whether it will do for this peak too, as it does for the posterior's beside the likelihood's."""
@@ -107,6 +114,8 @@ class OneStepFold(Predictive):
         if data.observations.family.link.has_units:  # Its scale is that of the errors.
             moves[0] *= np.sqrt(gone.observations.information(*before))
         error = max(move.mean() for move in moves) * (in_sds @ in_sds)
-        if error > _LARGEST_ERROR or max(move.max() for move in moves) > _LONGEST_STEP:
+        if error > 10 * _LARGEST_ERROR or max(move.max() for move in moves) > _LONGEST_STEP:
+            return None
+        if error > _LARGEST_ERROR and not self._lost.error_at(point) < _LARGEST_ERROR:
             return None
         return (gone if self.split.unused is None else data.take(self.split.test)), point, spread

@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from whichmodel.core.arrays import Bools, Floats
+from whichmodel.numerics.special import logistic
 
 
 class Link(ABC):
@@ -37,7 +38,7 @@ class Link(ABC):
 
     def from_natural(self, values: Floats) -> Floats:
         usual = self.domain != "probability" or self.name == "logit"
-        return values if usual else self.forward(expit(values))
+        return values if usual else self.forward(logistic(values))
 
     def slopes(self, eta: Floats) -> tuple[Floats, Floats]:
         """The first two derivatives of `inverse`, for a link that can serve another domain than its own."""
@@ -85,10 +86,10 @@ class Logit(Link):
         return logit(value)
 
     def inverse(self, eta: Floats) -> Floats:
-        return expit(eta)
+        return logistic(eta)
 
     def slopes(self, eta: Floats) -> tuple[Floats, Floats]:
-        return (slope := expit(eta) * expit(-eta)), -slope * np.tanh(eta / 2)
+        return (slope := logistic(eta) * logistic(-eta)), -slope * np.tanh(eta / 2)
 
 
 IDENTITY, LOG, LOGIT = Identity(), Log(), Logit()

@@ -1,6 +1,6 @@
 """When a posterior is too far from normal for its rows to be scored around its mode.
 
-The limits come from brute force on small, sparse, separated and outlying tables.
+The limits come from brute force on small, ample, separated and outlying tables.
 See docs/methods/held-out.md.
 """
 
@@ -26,7 +26,7 @@ _SAMPLED_ROWS = 200
 # Where the family is not log-concave, a steep fall means a flat top, which is nearly a second peak.
 _LEAST_FALL, _MOST_FALL = 0.5, {True: 20.0, False: 5.0}
 _PROBED_ROWS = 5
-_SURE = 0.05
+_SURE, _STRAIGHT = 0.05, 0.02
 # A zi near 0 is far from normal, but moves the rows so little that a total errs by about 1 at most, and on the
 # low side. That is borne from so many rows, where draws would take many seconds.
 _BEARS_ANY_ZI = 500
@@ -47,8 +47,10 @@ class Diagnosis:
         """Whether the rows are so many that no link bends within the posterior, which is then not skewed."""
         on_own_scale = self._data.observations.family.link.has_units
         variances = self._variances * self._information if on_own_scale else self._variances
-        largest = max(each.max() for each in [variances, *self._by_predictor[1:]])
-        return bool(max(largest, (self._extras_spread**2).sum()) * len(self._mode) < _SURE)
+        largest = max((self._extras_spread**2).sum(), *(each.max() for each in [variances, *self._by_predictor[1:]]))
+        size, rows = len(self._mode), len(self._data)
+        ample = rows >= LONG_TABLE and size**2 < _SURE * rows
+        return bool(largest * size < _SURE or (ample and largest < _STRAIGHT))
 
     @cached_property
     def laplace(self) -> LaplaceApproximation:

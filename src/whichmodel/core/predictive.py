@@ -48,6 +48,9 @@ class Mixture(Predictive):
     parts: Sequence[Predictive]
     weights: Sequence[float]
 
+    def cdf(self, values: Floats) -> Floats:
+        return np.average([part.cdf(values) for part in self.parts], axis=0, weights=self.weights)
+
     def draws(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Each part gets its exact share."""
         ends = np.cumsum([0, *self.weights])

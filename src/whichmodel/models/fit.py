@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import Candidate, Fit, PosteriorDraws
 from whichmodel.core.findings import Finding
-from whichmodel.core.intervals import intervals
+from whichmodel.core.intervals import intervals, survival_times
 from whichmodel.core.origin import Origin
 from whichmodel.core.target import Target
 from whichmodel.formulas.formula import Formula
@@ -66,9 +67,14 @@ class RegressionFit(Fit):
         """Each parameter's mean, sd and HDI in the formula's units, with R-hat and ESS where sampled."""
         return describe.summary(self.draws.trace(), level)
 
-    def predict(self, data: Any, level: float = 0.95) -> pd.DataFrame:
-        """For new rows: the `mean` with its interval, and a new response's `median`, `low` and `high`."""
-        return intervals({self.new_rows: 1.0}, as_table(data), level, self.state.seed)
+    def predict(self, data: Any, level: float = 0.95, *, times: ArrayLike | None = None) -> pd.DataFrame:
+        """For new rows: the `mean` with its interval, and a new response's `median`, `low` and `high`.
+
+        Survival times add `survival[t]` for each of the `times`. Classes get the likeliest `class` instead,
+        and each one's probability.
+        """
+        at = survival_times(self.target, times)
+        return intervals({self.new_rows: 1.0}, as_table(data), level, self.state.seed, at)
 
     def to_datatree(self) -> "xr.DataTree":
         """The posterior, log-likelihood, predictive draws and response, for ArviZ."""

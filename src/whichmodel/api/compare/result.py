@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from whichmodel.api.compare import details
 from whichmodel.api.compare.analysis import Analysis
@@ -18,7 +18,7 @@ from whichmodel.core.arrays import Names
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import NewRows
 from whichmodel.core.findings import Finding
-from whichmodel.core.intervals import DRAWS, LEAST_WEIGHT, averaged, common_classes, intervals
+from whichmodel.core.intervals import DRAWS, LEAST_WEIGHT, averaged, common_classes, intervals, survival_times
 from whichmodel.core.verdict import Verdict
 from whichmodel.core.wording import listed
 from whichmodel.decide.weighting import DEFAULT, weights_by
@@ -94,6 +94,11 @@ class Comparison(Result):
         from whichmodel.metrics.gather import MOST_MODELS
 
         able = self._record.chances or self._record.predictions
+        if not able and self._record.target.censoring is not None:
+            raise InputError(
+                "These metrics need every row's true value, and a censored row has only a bound. "
+                "Go by the log scores in result.table."
+            )
         names = self._analysis.chosen(models, MOST_MODELS, able, "held-out predictions")
         scorecard = score_held_out(self._analysis, [name for name in able if name in names], metric)
         scorecard.inputs = self.inputs
@@ -122,14 +127,19 @@ class Comparison(Result):
         found = weights_by(method, self._board, np.random.default_rng(self._seed))
         return pd.Series(found, name=method, dtype=float).reindex(self.table.index)
 
-    def predict(self, data: Any, weights: Weights = DEFAULT, level: float = 0.95) -> pd.DataFrame:
+    def predict(
+        self, data: Any, weights: Weights = DEFAULT, level: float = 0.95, *, times: ArrayLike | None = None
+    ) -> pd.DataFrame:
         """The averaged prediction of new rows, on the response's original scale.
 
         `weights` is a method of `weights`, or your own by name. The columns are the `mean` with its interval
         (`mean_low`, `mean_high`), and the `median` and interval (`low`, `high`) of a new response. For
-        three or more classes they are the likeliest `class`, and each one's probability.
+        three or more classes they are the likeliest `class`, and each one's probability. Survival times add
+        `survival[t]`, the chance of outlasting each of the `times`, which default to a few round ones.
         """
-        return intervals(self._mixture(weights), self._read(data), level, self._seed)
+        targets = [fit.target for fit in self.fits.values()]
+        at = survival_times(next((each for each in targets if each.survival), targets[0]), times)
+        return intervals(self._mixture(weights), self._read(data), level, self._seed, at)
 
     def predict_draws(self, data: Any, weights: Weights = DEFAULT) -> NDArray[Any]:
         """Draws × rows of new responses from the mixture, shuffled so that any subset is a sample of it."""

@@ -4,6 +4,8 @@ Replicates that keep each group's own effect would match its mean whatever the e
 these draw the effects afresh (Marshall and Spiegelhalter 2007).
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from whichmodel.checks.statistics import Statistic
@@ -23,17 +25,20 @@ SHAPES = {
 
 
 def statistics(
-    groups: Groups, response: Floats, draws: Ints, rng: np.random.Generator
+    groups: Groups,
+    response: Floats,
+    draws: Ints,
+    rng: np.random.Generator,
+    like_data: Callable[[Floats, Ints], Floats],
 ) -> dict[tuple[str, str], Statistic]:
-    """By statistic and factor."""
+    """By statistic and factor. `like_data` records some rows' draws as the `response` was recorded."""
     found = {}
     checkable = [name for name, codes in groups.factors.items() if codes.max() + 1 >= _FEWEST_GROUPS]
     for factor in checkable[:_MOST_FACTORS]:
         rows = _some_rows(codes := groups.factors[factor], rng)
         distinct, own = np.unique(codes[rows], return_inverse=True)
-        sums = summed(
-            np.vstack([response[rows], groups.replicate(factor, draws, rows, rng)]), own, len(distinct)
-        )
+        drawn = like_data(groups.replicate(factor, draws, rows, rng), rows)
+        sums = summed(np.vstack([response[rows], drawn]), own, len(distinct))
         for name, values in zip(SHAPES, _moments(sums), strict=True):
             if np.isfinite(values).all():
                 # Means closer than chance would make them are a variance of 0, which the model allows.

@@ -9,6 +9,7 @@ from scipy.special import bdtr, bdtrc
 from whichmodel.checks import uniformity
 from whichmodel.core.arrays import Bools, Floats, Ints
 from whichmodel.core.facets import DirectLoo
+from whichmodel.core.target import LEFT, RIGHT
 from whichmodel.numerics.psis import k_threshold, psis_weights
 
 ALPHA = 0.01
@@ -46,12 +47,24 @@ class Pit:
         return self.p_value < ALPHA or any(map(self.miscovers, LEVELS))
 
 
-def direct_pit(direct: DirectLoo, rows: Ints, low: Floats, high: Floats, rng: np.random.Generator) -> Pit:
-    """From each row's distribution without it. A row that spans `low` to `high` gets a random place."""
+def direct_pit(
+    direct: DirectLoo, rows: Ints, low: Floats, high: Floats, sides: Ints, rng: np.random.Generator
+) -> Pit:
+    """From each row's distribution without it. A row that spans `low` to `high` gets a random place.
+
+    So does one that is censored, in the tail on its side.
+    """
     left_out = direct.predictive(rows)
     below = left_out.cdf(low)
-    above = below if high is low else left_out.cdf(high)
+    above = below if np.array_equal(low, high) else left_out.cdf(high)
+    below, above = np.where(sides == LEFT, 0, below), np.where(sides == RIGHT, 1, above)
     return Pit(below + rng.random(len(rows)) * (above - below), direct.is_informed(rows))
+
+
+def class_pit(direct: DirectLoo, rows: Ints, positions: Floats, rng: np.random.Generator) -> Pit:
+    """A random place in each row's class, with the classes in the model's order."""
+    chances, own = direct.predictive(rows).chances(), (np.arange(len(rows)), positions.astype(np.intp))
+    return Pit(chances.cumsum(1)[own] - rng.random(len(rows)) * chances[own], direct.is_informed(rows))
 
 
 def loo_pit(observed: Floats, replicates: Floats, log_lik: Floats, rng: np.random.Generator) -> Pit:

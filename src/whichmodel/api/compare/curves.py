@@ -1,6 +1,6 @@
 """What the fitted models predict along one predictor, and the data to hold that against."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,11 +8,15 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
+from whichmodel.core.facets import NewRows
+from whichmodel.core.intervals import amounts
+from whichmodel.core.target import Classes
 from whichmodel.engine.binding import Bound
 from whichmodel.models.fit import RegressionFit
 from whichmodel.models.model import Model
 
 _POINTS = 100
+_MOST_CLASSES = 6
 
 
 def with_curves(bound: Bound) -> tuple[dict[str, RegressionFit], pd.DataFrame]:
@@ -41,7 +45,13 @@ def is_amount(column: pd.Series) -> bool:
 
 def grid(table: pd.DataFrame, x: str, fits: Sequence[RegressionFit]) -> pd.DataFrame:
     """New rows across the range of x, with the other predictors at their median or commonest value."""
-    columns = dict.fromkeys([x, *predictors(fits)])
+    bounded = [
+        fit for fit in fits if fit.training.all_rows.observations.censoring and not fit.target.survival
+    ]
+    bounds = [
+        column for fit in bounded for column in fit.formula.response_columns(fit.table) if column in table
+    ]
+    columns = dict.fromkeys([x, *predictors(fits), *bounds])
     typical = pd.DataFrame({name: _typical(table[name]) for name in columns})
     rows = typical.iloc[np.zeros(_POINTS, int)].reset_index(drop=True)
     rows[x] = np.linspace(table[x].min(), table[x].max(), _POINTS)
@@ -60,7 +70,28 @@ def _typical(column: pd.Series) -> pd.Series:
     return column[column == value].iloc[:1].reset_index(drop=True)
 
 
-def steadied(prediction: pd.DataFrame) -> pd.DataFrame:
+def line(
+    weights: Mapping[NewRows, float], new: pd.DataFrame, x: str, seed: int, median: bool
+) -> pd.DataFrame:
+    """Where the `median` is wanted, the mean is left empty."""
+    found = _steadied(amounts(weights, new, 0.95, seed).set_index(new[x]))
+    return found.assign(mean=np.nan, mean_low=np.nan, mean_high=np.nan) if median else found
+
+
+def chances(fit: RegressionFit, new: pd.DataFrame, x: str, labels: pd.Index) -> pd.DataFrame:
+    assert fit.target.classes is not None
+    return pd.DataFrame(fit.new_rows.predict(new).chances(), new[x], list(fit.target.classes.labels))[labels]
+
+
+def class_shares(x: Floats, values: Floats, classes: Classes) -> tuple[Floats, pd.DataFrame]:
+    """In bins of x, for as many of the commonest classes as there are colours."""
+    positions, bins = classes.positions(values), int(np.clip(len(x) // 30, 3, 12))
+    kept = np.sort(np.argsort(-np.bincount(positions), kind="stable")[:_MOST_CLASSES])
+    shares = {classes.labels[k]: binned_means(x, 1.0 * (positions == k), bins)[1] for k in kept}
+    return binned_means(x, x, bins)[0], pd.DataFrame(shares)
+
+
+def _steadied(prediction: pd.DataFrame) -> pd.DataFrame:
     """Quantiles of simulated responses jitter from point to point, which a short moving mean hides."""
     if len(prediction) < _POINTS:
         return prediction

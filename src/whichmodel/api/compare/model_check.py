@@ -44,7 +44,8 @@ class ModelCheck(Result):
         used = counted(rows, "row") if rows == every else f"a sample of {rows:,} of the {every:,} rows"
         sets = len(self._check.replicates)
         heading = f"Predictive checks of {self.model}\n{sets} data sets, simulated on {used}."
-        tables = [self._statistics()] + ([] if self._check.binary else [self._coverage()])
+        tables = [self._statistics()] if len(self.table) else []
+        tables += [] if self._check.binary else [self._coverage()]
         p = "p < 0.001" if self.pit_p < 0.001 else f"p = {self.pit_p:.3f}"
         verdict = f"It {'passes' if self.passed else 'fails'}. The test that LOO-PIT is uniform gives {p}."
         if self._check.binary:
@@ -61,7 +62,7 @@ class ModelCheck(Result):
         )
         marks = dict.fromkeys(self.table.index[self.table["failed"]], "!")
         caption = "p is the share of simulated data sets with a greater value." + " ! failed." * bool(marks)
-        if any(each.excused for each in self._check.statistics.values()):
+        if not self._check.classes and any(each.excused for each in self._check.statistics.values()):
             caption += (
                 " With so many parameters, simulated data vary more than real data even for a true model."
             )

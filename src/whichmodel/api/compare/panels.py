@@ -62,12 +62,17 @@ def _only_predictor(analysis: Analysis) -> str | None:
 
 def _predictions(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
     bound, chosen = analysis.bound, analysis.decision.leader
-    if x := _only_predictor(analysis):
-        binned = " Each point is the share in a bin of rows." * is_binary(bound)
-        grouped = " With group terms, it is for a new group." * any(fit.groups for fit in bound.fits.values())
-        yield Panel("Fitted curves", _CURVES + binned + grouped, partial(plot.curves, x))
-    able = analysis.record.chances or analysis.record.predictions
     fits = curves.with_curves(bound)[0]
+    if timed := any(fit.target.survival for fit in fits.values()):
+        yield Panel("Survival curves", _SURVIVAL, plot.survival)
+    if x := _only_predictor(analysis):
+        shown = analysis.contrasting(None, MOST_CURVES, fits, "fitted curve")
+        by_class = all(fits[name].target.classes for name in shown)
+        how = _CHANCES if by_class else _MEDIANS if timed else _CURVES
+        binned = " Each point is the share in a bin of rows." * (by_class or is_binary(bound))
+        grouped = " With group terms, it is for a new group." * any(fit.groups for fit in bound.fits.values())
+        yield Panel("Fitted curves", how + binned + grouped, partial(plot.curves, x))
+    able = analysis.record.chances or analysis.record.predictions
     constant = chosen in fits and not curves.predictors([fits[chosen]])
     if constant or chosen not in able or np.isfinite(able[chosen]).sum() < _FEWEST_SCORED:
         return
@@ -129,6 +134,9 @@ _ERRORS = (
 )
 _CRITERIA = "Each criterion favours the model where its line touches zero. BIC charges the most for size."
 _CURVES = "Each line is a model's mean, in its 95% band. Look for stretches where the points lie to one side."
+_CHANCES = "Each line is a model's probability of one class. It should run through the points of its colour."
+_MEDIANS = "Each line is a model's median time. A triangle is a censored row, whose event came later."
+_SURVIVAL = "The steps are the data. Each model's curve, averaged over the same rows, should follow them."
 _GROUPS = (
     "How far each group departs from the fixed terms, with its 95% interval. Look for clumps and outliers."
 )

@@ -1,13 +1,14 @@
 """The figures of a comparison. They gather the numbers, and `present.figures` draws them."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from whichmodel.api.compare import check_plots, curves
+from whichmodel.api.compare import check_plots, curves, survival_curves
 from whichmodel.api.compare.analysis import Analysis
 from whichmodel.api.compare.multilevel import multilevel_fits
 from whichmodel.api.compare.sweeps import by_size, find_sweep
@@ -16,11 +17,10 @@ from whichmodel.checks.statistics import Statistics
 from whichmodel.core.arrays import Floats, Names
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import NewRows
-from whichmodel.core.intervals import intervals
 from whichmodel.core.quantities import AIC, BIC, LOG_SCORE, QUANTITIES, SQUARED_ERROR
 from whichmodel.core.wording import listed, suggestion
 from whichmodel.models.fit import RegressionFit
-from whichmodel.present.figures import effects, posteriors, rows, standings, sweeps
+from whichmodel.present.figures import effects, posteriors, rows, standings, survival, sweeps
 from whichmodel.tables.columns import find_column
 
 MOST_RANKED = 10
@@ -92,6 +92,7 @@ class ComparisonPlots:
     def curves(self, x: str | None = None, models: Names = None, *, ax: Axes | None = None) -> Figure:
         """Fitted means with 95% intervals over the data, and the averaged model, along the predictor `x`.
 
+        Classes get their probabilities, and survival times their median.
         Other predictors are held at their median or commonest value. Group terms are those of a new group.
         """
         able, table = curves.with_curves(self._bound)
@@ -104,19 +105,47 @@ class ComparisonPlots:
         if x not in amounts:
             hint = f"Choose x from {listed(amounts, last='or')}." if amounts else "These models have none."
             raise InputError(f"Curves run along a numeric predictor. {hint}")
-        new = curves.grid(table, x, shown)
-        lines = {name: curves.steadied(able[name].predict(new).set_index(new[x])) for name in names}
+        new, held = curves.grid(table, x, shown), [column for column in used if column != x]
+        first, order = shown[0], self._bound.order(names[0])
+        points, target = (table[x].to_numpy(float), curves.observed(first)[order]), first.target
+        if target.classes and all(able[name].target.classes for name in names):
+            binned = curves.class_shares(*points, target.classes)
+            chances = {name: curves.chances(able[name], new, x, binned[1].columns) for name in names}
+            return rows.chances(binned, chances, (x, f"Probability of each {self._response}"), held, ax)
+        line = partial(curves.line, new=new, x=x, seed=self._bound.problem.seed, median=target.survival)
+        lines = {name: line({able[name].new_rows: 1.0}) for name in names}
         mixture: dict[NewRows, float] = {able[name].new_rows: weight for name, weight in weights.items()}
-        average = (
-            intervals(mixture, new, 0.95, self._bound.problem.seed).set_index(new[x]) if mixture else None
-        )
-        y = curves.observed(shown[0])[self._bound.order(names[0])]
-        points, family = (table[x].to_numpy(float), y), shown[0].family
-        if family.distribution == "bernoulli":
+        if binary := target.event is not None or first.family.distribution == "bernoulli":
             points = curves.binned_means(*points, int(np.clip(len(table) // 15, 4, 20)))
-        shares = family.link.domain == "probability"
+        shares = binary or target.trials is not None
         titles = x, (f"Share of {self._response}" if shares else self._response)
-        return rows.fitted(points, lines, average, titles, [c for c in used if c != x], shares, ax)
+        sides = None if target.censoring is None else target.censoring[order]
+        return rows.fitted(points, lines, line(mixture) if mixture else None, titles, held, shares, sides, ax)
+
+    def survival(self, by: str | None = None, models: Names = None, *, ax: Axes | None = None) -> Figure:
+        """The Kaplan–Meier curve against each model's mean curve for the same rows.
+
+        `by` is a column that a model uses. Each of its levels, or thirds, then has curves of its own.
+        """
+        fits, table = curves.with_curves(self._bound)
+        if not (able := {name: fit for name, fit in fits.items() if fit.target.survival}):
+            raise InputError("This figure needs a formula with a response such as Surv(time, status).")
+        names = self._analysis.contrasting(models, MOST_CURVES if by is None else 1, able, "survival curve")
+        every = np.arange(len(table))
+        parts = (
+            {"Kaplan–Meier": every} if by is None else survival_curves.levels(table[find_column(table, by)])
+        )
+        own = {name: every[self._bound.order(name)] for name in names}
+        target, rng = able[names[0]].target, np.random.default_rng(self._bound.problem.seed)
+        seen = {level: survival_curves.observed(target, own[names[0]][some]) for level, some in parts.items()}
+        lines = {
+            name: [
+                survival_curves.fitted(able[name], own[name][some], seen[level].index.to_numpy(), rng)
+                for level, some in parts.items()
+            ]
+            for name in names
+        }
+        return survival.fitted(seen, lines, self._response, ax)
 
     def group_effects(self, model: str | None = None) -> Figure:
         """Each group's departure from the fixed terms, with its 95% interval, for each effect."""
@@ -207,7 +236,7 @@ class ComparisonPlots:
         return name, {parameter: known[parameter] for parameter in asked or usual}
 
     def predictive(self, model: str | None = None, *, ax: Axes | None = None) -> Figure:
-        """The data's density over those of simulated data sets; for counts, a rootogram."""
+        """The data among simulated sets: as densities, a rootogram, shares by class or survival curves."""
         return check_plots.predictive(self._analysis.check(model), self._response, ax)
 
     def statistics(self, model: str | None = None, statistics: Statistics | None = None) -> Figure:

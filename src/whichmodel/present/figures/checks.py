@@ -1,6 +1,6 @@
 """The data beside what a model simulates, and LOO-PIT."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,21 @@ from whichmodel.present.figures import scales, style
 
 _BAND: dict[str, Any] = {"color": style.GREY, "alpha": 0.22, "linewidth": 0}
 _HEIGHT = 3.2
+_PARTS = {"all rows": "#F0CF8E", "low third": "#DFE2E6", "middle third": "#BFC5CC", "high third": "#98A0A9"}
 
 
-def overlay(grid: Floats, densities: Floats, response: str, ax: Axes | None = None) -> Figure:
-    """The first density is the data's."""
+def overlay(
+    grid: Floats, densities: Floats, piles: pd.DataFrame, response: str, ax: Axes | None = None
+) -> Figure:
+    """The first density is the data's. `piles` are the shares at any bounds, which have no density."""
     figure, ax = style.one_panel(ax, _HEIGHT)
     ax.plot(grid, densities[0], color="black", linewidth=2, label="data", zorder=3)
     ax.plot(grid, densities[1:].T, color=style.SKY, linewidth=0.7, alpha=0.6)[0].set_label("simulated")
-    ax.set(xlabel=style.label(response), ylabel="Density", yticks=[], ylim=(0, None), xlim=grid[[0, -1]])
+    title = style.label(response) + "".join(
+        f"\n{seen:.0%} of the rows are at {scales.number(bound)}; simulated, {low:.0%} to {high:.0%}"
+        for bound, seen, low, high in piles.itertuples()
+    )
+    ax.set(xlabel=title, ylabel="Density", yticks=[], ylim=(0, None), xlim=grid[[0, -1]])
     scales.plain(ax.xaxis)
     style.legend(ax)
     return figure
@@ -45,6 +52,27 @@ def rootogram(bins: pd.DataFrame, response: str, ax: Axes | None = None) -> Figu
     title = style.label(response, 30) + f", in bars of {width:,}" * (width > 1)
     title += "; 0 has its own" * (width > 1 and bool((bins["end"] == 0).any()))
     ax.set(xlabel=title, ylabel="Rows (square-root scale)", ylim=(0, 1.08 * top))
+    ax.grid(False, axis="x")
+    style.legend(ax)
+    return figure
+
+
+def class_shares(
+    parts: Sequence[pd.DataFrame], sorted_by: str, response: str, ax: Axes | None = None
+) -> Figure:
+    """The first part is all the rows, and any others are their thirds in `sorted_by`."""
+    figure, ax = style.one_panel(ax, 3.7)
+    at, width = np.arange(len(parts[0])), 0.8 / len(parts)
+    for position, (part, (name, colour)) in enumerate(zip(parts, _PARTS.items(), strict=False)):
+        x = at + (position - (len(parts) - 1) / 2) * width
+        ax.bar(x, part["observed"], 0.9 * width, color=colour, label=name)
+        ax.vlines(x, part["low"], part["high"], style.BLUE, linewidth=1.2)
+        (dots,) = ax.plot(x, part["expected"], "o", color=style.BLUE, markersize=3.5 if len(at) < 9 else 2)
+    dots.set_label("expected, 95%")
+    names = style.labels(parts[0].index, 14)
+    ax.set_xticks(at, names, rotation=90 if len(names) * (max(map(len, names)) + 1) > 54 else 0)
+    thirds = f"\nThirds of the rows by {style.label(sorted_by, 34)}" * (len(parts) > 1)
+    ax.set(xlabel=style.label(response) + thirds, ylabel="Share of the rows")
     ax.grid(False, axis="x")
     style.legend(ax)
     return figure

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from whichmodel.core.arrays import Bools, Floats, Ints
 from whichmodel.core.quantities import Quantity
+from whichmodel.core.target import LEFT, RIGHT
 from whichmodel.core.wording import listed
 from whichmodel.present.figures import scales, style
 
@@ -26,12 +27,20 @@ def fitted(
     titles: tuple[str, str],
     held: Sequence[str],
     shares: bool,
+    sides: Ints | None = None,
     ax: Axes | None = None,
 ) -> Figure:
-    """Each frame is a prediction indexed by x. `shares` have no interval for a new row."""
+    """Each frame is a prediction indexed by x. `shares` have no interval for a new row.
+
+    `sides` say how each point is censored.
+    """
     figure, ax = style.one_panel(ax, height=4.1)
     x, y = points
-    _scatter(ax, x, y, _with_extremes(y - np.nanmedian(y)), style.GREY)
+    shown, sides = _with_extremes(y - np.nanmedian(y)), np.zeros(len(y), int) if sides is None else sides
+    _scatter(ax, x, y, shown[sides[shown] == 0], style.GREY)
+    for side, marker, name in ((LEFT, "v", "censored: at most this"), (RIGHT, "^", "censored: beyond this")):
+        if len(some := shown[sides[shown] == side]):
+            ax.plot(x[some], y[some], marker, color=style.GREY, fillstyle="none", ms=4, mew=0.6, label=name)
     for position, (name, line) in enumerate(zip(style.labels(lines, 50), lines.values(), strict=True)):
         look = style.line_style(position)
         has_mean = line["mean"].notna().all()
@@ -40,8 +49,11 @@ def fitted(
         ax.fill_between(
             line.index, line["mean_low"], line["mean_high"], color=look["color"], alpha=0.16, lw=0
         )
-    if average is not None and average["mean"].notna().all():
-        ax.plot(average["mean"], color="black", linewidth=1.1, dashes=(1, 1.5), label="averaged", zorder=6)
+    if average is not None:
+        centre, label = (
+            ("mean", "averaged") if average["mean"].notna().all() else ("median", "averaged (median)")
+        )
+        ax.plot(average[centre], color="black", linewidth=1.1, dashes=(1, 1.5), label=label, zorder=6)
     if not shares:
         first = next(iter(lines.values()))
         ax.plot(first["low"], color=style.BLUE, linewidth=0.6, label="95% of new rows")
@@ -50,12 +62,38 @@ def fitted(
         span = np.ptp(y) or 1.0
         low, high = np.clip(ax.dataLim.intervaly, y.min() - 0.3 * span, y.max() + 0.3 * span)
         ax.set_ylim(low - 0.03 * span, high + 0.03 * span)
+    _name_axes(ax, titles, held)
+    return figure
+
+
+def chances(
+    points: tuple[Floats, pd.DataFrame],
+    lines: Mapping[str, pd.DataFrame],
+    titles: tuple[str, str],
+    held: Sequence[str],
+    ax: Axes | None = None,
+) -> Figure:
+    """A colour for each class, which is a column of every frame, and a dash for each model."""
+    figure, ax = style.one_panel(ax, height=4.4)
+    (x, shares), dashes = points, [style.line_style(position)["linestyle"] for position in range(len(lines))]
+    for k, name in enumerate(style.labels(shares.columns, 20)):
+        colour, marker = style.COLOURS[k % len(style.COLOURS)], style.MARKERS[k % len(style.MARKERS)]
+        ax.plot(x, shares.iloc[:, k], marker, color=colour, markersize=4, alpha=0.7, label=name)
+        for line, dash in zip(lines.values(), dashes, strict=True):
+            ax.plot(line.iloc[:, k], color=colour, linestyle=dash, linewidth=1.3)
+    for name, dash in zip(style.labels(lines, 50), dashes, strict=True):
+        ax.plot([], color="black", linestyle=dash, linewidth=1.3, label=name)
+    ax.set_ylim(bottom=-0.02)
+    _name_axes(ax, titles, held)
+    return figure
+
+
+def _name_axes(ax: Axes, titles: tuple[str, str], held: Sequence[str]) -> None:
     note = f"\nwith {style.label(listed(held, 3), 40)} held typical" if held else ""
     ax.set(xlabel=style.label(titles[0]) + note, ylabel=style.label(titles[1], 30))
     scales.plain(ax.xaxis)
     scales.plain(ax.yaxis)
     style.legend(ax)
-    return figure
 
 
 def differences(

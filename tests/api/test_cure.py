@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from response_tables import CASES, table_of
 from simulated import codes, finding, formula, regression
 
 import whichmodel as wm
@@ -28,6 +29,43 @@ def test_a_model_of_counts_is_mended_by_another_where_that_does_about_as_well():
         assert "The negbinomial family mends" in wm.compare("y ~ 1", {"y": y}, family="poisson").verdict.text
 
 
+@pytest.mark.parametrize(
+    ("case", "family", "mender"),
+    [
+        ("unequal slopes", "ordinal", "categorical"),
+        ("lognormal times", "weibull", "lognormal"),
+        ("hurdle_gamma", "normal", "hurdle_gamma"),
+        ("zi_poisson", "poisson", "zi_poisson"),
+        ("betabinomial", "binomial", "betabinomial"),
+    ],
+)
+def test_other_responses_have_their_own_cures(case, family, mender):
+    result = wm.compare(f"{CASES[case][0]} ~ x", table_of(case, 600), family=family)
+    assert f"The {mender} family mends that" in result.verdict.text
+
+
+@pytest.fixture
+def tried(monkeypatch):
+    stages, best_of = [], cure._best_of
+    monkeypatch.setattr(cure, "_best_of", lambda *given: stages.append(given[-1]) or best_of(*given))
+    return stages
+
+
+def test_rarer_families_are_fitted_only_if_no_common_one_passes(tried):
+    table = regression("student", 600).assign(y=lambda table: table["y"] + 30)
+    assert "The student family mends" in wm.compare("y ~ x", table).verdict.text
+    assert tried == [["student", "lognormal", "gamma"]]
+    skewed = {"y": np.random.default_rng(0).weibull(12, 1000) * 5}
+    assert "The weibull family mends" in wm.compare("y ~ 1", skewed).verdict.text
+    assert tried[2:] == [["weibull", "loglogistic"]]
+
+
+def test_a_cure_has_the_parameters_that_the_formula_predicts(tried):
+    table = regression("student", 600).assign(y=lambda table: table["y"] + 30)
+    wm.compare("y ~ x; sigma ~ z", table)
+    assert tried == [["student", "lognormal"]]
+
+
 def test_no_cure_is_claimed_where_no_family_has_one():
     rng = np.random.default_rng(0)
     result = wm.compare("y ~ 1", {"y": rng.choice([-2, 2], 500) + rng.normal(0, 0.5, 500)})
@@ -45,10 +83,14 @@ def test_a_long_table_is_tried_on_a_sample_and_says_so(monkeypatch):
     ("truth", "families"),
     [
         ("normal", "normal student"),
-        ("gamma", "normal student lognormal gamma"),
-        ("negbinomial", "normal student poisson negbinomial"),
+        ("gamma", "normal student lognormal gamma weibull loglogistic"),
+        (
+            "negbinomial",
+            "normal student poisson negbinomial negbinomial1 zi_poisson zi_negbinomial "
+            "hurdle_poisson hurdle_negbinomial",
+        ),
         ("bernoulli", "bernoulli"),
-        ("binomial", "binomial"),
+        ("binomial", "binomial betabinomial"),
     ],
 )
 def test_auto_is_every_family_that_suits(truth, families):
@@ -65,7 +107,7 @@ def test_auto_leaves_a_transform_its_link():
 def test_auto_from_the_command(tmp_path, capsys):
     regression("gamma").to_csv(tmp_path / "t.csv", index=False)
     assert main(["compare", str(tmp_path / "t.csv"), "-m", "y ~ x", "--family", "auto"]) == 0
-    assert "4 models of y (normal, student, lognormal and gamma)" in capsys.readouterr().out
+    assert "6 models of y (normal, student, lognormal, " in capsys.readouterr().out
 
 
 def test_auto_needs_a_table_and_a_comparison():

@@ -3,15 +3,20 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import chdtrc
 
 from whichmodel.core.findings import Finding
-from whichmodel.core.quantities import LOG_SCORE, SQUARED_ERROR, Quantity
+from whichmodel.core.quantities import AIC, LOG_SCORE, SQUARED_ERROR, Quantity
+from whichmodel.core.record import ModelRecord
 from whichmodel.core.wording import listed
+from whichmodel.decide.decision import is_clear_gain
+from whichmodel.decide.paired import difference
 from whichmodel.decide.prediction import decide
 from whichmodel.decide.scoreboard import Scoreboard
 from whichmodel.decide.units import Units
 
 _FEW_UNITS = 10
+_SIGNIFICANT = 0.01
 
 
 def caveats(board: Scoreboard) -> Iterator[Finding]:
@@ -26,6 +31,8 @@ def caveats(board: Scoreboard) -> Iterator[Finding]:
         if decision.average is None:
             message = "The weights could not be shown to be the optimum, so there are none."
             yield Finding("no_weights", message, remedy='Use result.weights("pseudo-bma+").')
+    if basis.ranks.scale == "log":
+        yield from _proportional_odds(board, basis)
     if (scores := board.record.pointwise(basis).get(decision.best)) is None:
         return
     tested = ~np.isnan(scores)
@@ -49,6 +56,45 @@ def _why_by_error(board: Scoreboard, basis: Quantity) -> Iterator[Finding]:
             f"{subject} no density, so the ranking is by {basis.ranks.title}, which judges only the mean."
         )
         yield Finding("squared_error_basis", message, remedy="To judge the spread too, use basis crps.")
+
+
+def _proportional_odds(board: Scoreboard, basis: Quantity) -> Iterator[Finding]:
+    """Of the best formula that was compared as both ordinal and categorical."""
+    models, scores = board.record.models, board.record.pointwise(basis)
+    names = [n for n in board.decision.best_first if n in scores and basis.key not in models[n].doubts]
+    free = {models[name].formula: name for name in names if models[name].kind == "categorical"}
+    ordinal = [name for name in names if models[name].kind.startswith("ordinal")]
+    name = next((name for name in ordinal if models[name].formula and models[name].formula in free), None)
+    if name is None:
+        return
+    pair = name, free[models[name].formula]
+    if len({models[each].values.get("n_params") for each in pair}) == 1:
+        return  # With no predictor, or two classes, the order costs nothing.
+    tested = ~np.isnan(scores[name])
+    units = Units.of(board.record.folds).take(tested)
+    bound, unbound = units.sums(np.array([scores[each][tested] for each in pair]))
+    gain = difference(unbound, bound, units)
+    assumption = "proportional odds" if models[name].kind == "ordinal" else "one slope for every threshold"
+    size = f"{abs(gain.total):,.1f} ± {gain.se:,.1f} elpd"
+    against = f"That is evidence against {assumption}, or against this order of the classes"
+    # A paired error has little power here, and the ratio of likelihoods has more where rows are independent.
+    p = _ratio_test(models[name], models[pair[1]]) if board.record.folds.predicts == "row" else np.nan
+    if is_clear_gain(gain):
+        outcome = f"gains {size}. {against}"
+    elif gain.total > 0 and p < _SIGNIFICANT:
+        outcome = f"gains {size}, and the ratio of likelihoods gives p < {_SIGNIFICANT}. {against}"
+    elif gain.total > 0:
+        outcome = f"gains {size}, which is too uncertain to reject {assumption}"
+    else:
+        outcome = f"loses {size}, so nothing here speaks against {assumption}"
+    message = f"The categorical family, which gives each class its own slopes, {outcome}."
+    yield Finding("proportional_odds", message, model=name, numbers={"gain": gain.total, "se": gain.se})
+
+
+def _ratio_test(small: ModelRecord, large: ModelRecord) -> float:
+    """NaN without both maxima. The models are not quite nested, so the p-value is approximate."""
+    df, gap = (large.values.get(key, np.nan) - small.values.get(key, np.nan) for key in ("n_params", AIC.key))
+    return float(chdtrc(df, np.maximum(2 * df - gap, 0)))
 
 
 def _better_mean(board: Scoreboard, model: str) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """Would another family mend a model that fails its checks?"""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
@@ -29,6 +30,8 @@ from whichmodel.models.suitable import suitable_families
 MOST_ROWS, _MOST_IN_GROUPS = 5000, 1000
 _FEWEST_GROUPS = 20
 _DRAWS = 1000
+# These mend most misfits, so the other families wait unless the misfit names them.
+_COMMON = ("normal", "student", "lognormal", "gamma", "binomial", "poisson", "negbinomial")
 
 
 def other_families(bound: Bound, name: str) -> list[str]:
@@ -37,11 +40,29 @@ def other_families(bound: Bound, name: str) -> list[str]:
         return []
     fits = [other for other in bound.fits.values() if isinstance(other, RegressionFit)]
     compared = {other.family.distribution for other in fits if other.formula.text == fit.formula.text}
-    return [family for family in suitable_families(fit.formula.response(fit.table)) if family not in compared]
+    suitable = suitable_families(fit.formula.response(fit.table), fit.formula.parameters)
+    if fit.family.distribution == "ordinal" and fit.target.classes and not fit.formula.parameters:
+        suitable = list(dict.fromkeys(["categorical", *suitable]))  # Numbers too may be mere classes.
+    return [family for family in suitable if family not in compared]
 
 
-def find_cure(bound: Bound, name: str, families: list[str]) -> Cure | None:
-    """The best family that passes the checks, or else the best that clearly gains."""
+def find_cure(bound: Bound, name: str, families: list[str], named: Collection[str] = ()) -> Cure | None:
+    """The best family that passes the checks, or else the best that clearly gains.
+
+    The common families and those `named` for the misfit come first, and the rest only if none passes.
+    """
+    common = () if bound.fits[name].target.classes else _COMMON
+    first = [family for family in families if family in named or family in common]
+    partial = []
+    for stage in filter(None, (first, [family for family in families if family not in first])):
+        if cure := _best_of(bound, name, stage):
+            if cure.passes:
+                return cure
+            partial.append(cure)
+    return max(partial, key=lambda cure: cure.gain.total, default=None)
+
+
+def _best_of(bound: Bound, name: str, families: list[str]) -> Cure | None:
     fit, given = bound.fits[name], bound.problem.candidates[name]
     assert isinstance(fit, RegressionFit)
     seed = bound.problem.seed

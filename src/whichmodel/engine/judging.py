@@ -68,8 +68,9 @@ def judge(
     misfits = checker.run_routine(decision)
     if (check := checker.routine.get(decision.leader)) and check.failed:
         families = other_families(bound, decision.leader)
-        cure = find_cure(bound, decision.leader, families) if families else None
-        case = replace(case, misfit=misfit.misfit(check), cure=cure, families_tried=families)
+        wrong = misfit.misfit(check, bound.fits[decision.leader].kind)
+        cure = find_cure(bound, decision.leader, families, wrong.families)
+        case = replace(case, misfit=wrong, cure=cure, families_tried=families)
     misfits = [_with_remedy(found, case, record) for found in misfits]
 
     # A group or a time that the user named is taken on trust, but evidence makes no use of a time.
@@ -129,7 +130,10 @@ def _with_remedy(found: Finding, case: Case, record: Record) -> Finding:
     if case.cure is None:
         if case.misfit and case.misfit.of_groups:
             return found
-        return replace(found, remedy="Look for a missing predictor, or transform the response.")
+        amounts = record.target.has_mean and record.target.trials is None
+        return replace(
+            found, remedy=f"Look for a missing predictor{', or transform the response' * amounts}."
+        )
     remedy = f"Try the {case.cure.family} family."
     return replace(found, remedy=remedy, numbers={**found.numbers, "gain": case.cure.gain.total})
 

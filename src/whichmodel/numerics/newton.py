@@ -31,7 +31,8 @@ class Expansion:
 
     @property
     def finite(self) -> Bools:
-        return np.isfinite(self.value + self.gradient.sum(1) + self.curvature.sum((1, 2)))
+        with np.errstate(all="ignore"):
+            return np.isfinite(self.value + self.gradient.sum(1) + self.curvature.sum((1, 2)))
 
 
 @dataclass(frozen=True, eq=False)

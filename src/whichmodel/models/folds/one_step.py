@@ -40,7 +40,9 @@ class _LeftOut:
         """That of a step to this point: thrice the cubic term of the training rows, as these rows sample it."""
         move, known = point - self.point, self.expansion
         quadratic = known.value[0] + move @ (known.gradient[0] - known.curvature[0] @ move / 2)
-        return float(3 * abs(self.rows.log_likelihood(point).sum() - quadratic) * len(self.whole) / len(self.rows))
+        return float(
+            3 * abs(self.rows.log_likelihood(point).sum() - quadratic) * len(self.whole) / len(self.rows)
+        )
 
     def is_near(self, data: Data, peak: Peaks) -> bool:
         """Whether it will do for this peak too, as it does for the posterior's beside the likelihood's."""

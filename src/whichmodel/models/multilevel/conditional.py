@@ -127,11 +127,6 @@ class Conditional:
         self.effects = self.factorisation.solve(columns.gathered(self.sites.slope_at(given.offset)))
         self.mean = given.offset + columns.at(self.coefficients)
 
-    @property
-    def by_propagation(self) -> bool:
-        """Whether its sites are matched to single linear predictors, which quadrature can then correct."""
-        return not (self.observations.gaussian or self.given.layers.several)
-
     @cached_property
     def coefficients(self) -> Floats:
         return self.given.roots.times(self.effects)

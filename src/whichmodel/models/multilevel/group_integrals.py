@@ -46,12 +46,7 @@ class GroupIntegrals:
         return total
 
     def given(self, sites: Sites) -> tuple[Floats, Floats]:
-        """Each set's mean effects, and a root of their covariance, if the sites were the likelihood."""
-        identity = np.eye(len(self.loadings))[..., None]
-        products = self._by_set(self.loadings[:, None] * (self.loadings * sites.weight))
-        root = transposed(solve_lower(cholesky(identity + products), identity + np.zeros(self.count)))
-        pull = self._by_set(self.loadings * sites.slope_at(self.base))
-        return np.einsum("ijs,js->is", root, np.einsum("ijs,is->js", root, pull)), root
+        return given_sites(sites, self.base, self.loadings, self.sets, self.count)
 
     def variances(self, root: Floats) -> Floats:
         """Of each row's linear predictor."""
@@ -110,6 +105,17 @@ class GroupIntegrals:
 
     def _by_set(self, values: Floats) -> Floats:
         return summed(values, self.sets, self.count)
+
+
+def given_sites(
+    sites: Sites, base: Floats, loadings: Floats, sets: Ints, count: int
+) -> tuple[Floats, Floats]:
+    """Each set's mean effects, and a root of their covariance, if the sites were the likelihood."""
+    identity = np.eye(len(loadings))[..., None]
+    products = summed(loadings[:, None] * (loadings * sites.weight), sets, count)
+    root = transposed(solve_lower(cholesky(identity + products), identity + np.zeros(count)))
+    pull = summed(loadings * sites.slope_at(base), sets, count)
+    return np.einsum("ijs,js->is", root, np.einsum("ijs,is->js", root, pull)), root
 
 
 def log_densities(observations: Observations, mean: Floats, variance: Floats, extras: list[Floats]) -> Floats:

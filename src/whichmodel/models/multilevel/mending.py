@@ -10,12 +10,13 @@ from whichmodel.core.progress import track
 from whichmodel.models.multilevel.conditional import Conditional, Sites
 from whichmodel.models.multilevel.effort import Effort
 from whichmodel.models.multilevel.laplace import touching
+from whichmodel.models.multilevel.layered_groups import LayeredGroups, cost_of_groups
 from whichmodel.models.multilevel.layered_rows import LayeredRows
+from whichmodel.models.multilevel.members import Members
 from whichmodel.models.multilevel.nodes import bending
 from whichmodel.models.multilevel.posterior import Nodes, Posterior
-from whichmodel.models.multilevel.rows import Marginals, Rows, trained
+from whichmodel.models.multilevel.rows import Rows, trained
 from whichmodel.models.multilevel.small_groups import (
-    Members,
     SmallGroups,
     cost_of_a_pair,
     looseness_of_groups,
@@ -32,7 +33,7 @@ _REFITS, _GROUPS = 20, 0.1
 _GROUPS_PER_ROW = 100
 _VERY_LOOSE = 0.7
 _HEAVY_REACH = 1.0
-_LAYERED_RISK = 0.1
+_LOOSE = 0.05
 _REFIT_OVERHEAD, _STEPS_TO_MODE = 5e6, 4
 
 
@@ -63,9 +64,9 @@ class Mender:
         """A row's sway is the variance of its score over the hyperparameters. Nodes may miss some of it."""
         nodes, sign = self.posterior.nodes(self.effort), 1 if self.new else -1
         (corrections, risk), reach = np.zeros((2, 1, 1)), nodes.rule.reach
-        if self.effort.work and isinstance(rows := self._at_centre(nodes), LayeredRows):
-            risk = _LAYERED_RISK * rows.risks()
-        elif self.effort.work and nodes.at.fit.by_propagation:
+        if self.effort.work and self.posterior.rows.layers.several:
+            corrections, risk = self._in_layers(nodes)
+        elif self.effort.work and not nodes.at.fit.observations.gaussian:
             corrections, risk = self._in_small_groups(
                 nodes.at.fit if self._at_each(nodes) else nodes.centre.fit
             )
@@ -89,11 +90,16 @@ class Mender:
             refitted[row] = True
         return Mended(scores, log_weights, refitted, (risk > _DOUBTFUL) & ~refitted)
 
-    def _at_centre(self, nodes: Nodes) -> Marginals | None:
-        """The rows as they are scored, where they have several layers."""
-        if not self.posterior.rows.layers.several:
-            return None
-        return self.new.under(nodes.centre.fit) if self.new else trained(nodes.centre.fit).left_out()
+    def _in_layers(self, nodes: Nodes) -> tuple[Floats, Floats]:
+        """As `_in_small_groups`, where several linear predictors have effects."""
+        if (looseness := looseness_of_groups(fit := nodes.centre.fit)) > _LOOSE:
+            affordable = not self.new and cost_of_groups(fit) * len(nodes.log_ratios) < self.effort.work
+            return LayeredGroups(
+                nodes.at.fit if affordable and looseness > _VERY_LOOSE / 2 else fit
+            ).corrections(self.new)
+        rows = self.new.under(fit) if self.new else trained(fit).left_out()
+        assert isinstance(rows, LayeredRows)
+        return np.zeros((1, 1)), rows.risks()
 
     def _at_each(self, nodes: Nodes) -> bool:
         """Whether to integrate the groups at each node. Otherwise the centre's corrections serve for all.

@@ -12,50 +12,14 @@ import numpy as np
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.models.multilevel.conditional import Conditional, Sites
 from whichmodel.models.multilevel.group_integrals import GroupIntegrals, log_densities
+from whichmodel.models.multilevel.layered_groups import LayeredGroups, cost_of_groups
+from whichmodel.models.multilevel.members import Members
 from whichmodel.models.multilevel.nodes import MOST_DIMENSIONS, bending, nodes_for
 from whichmodel.models.multilevel.propagation import over_rows
 from whichmodel.models.observations import Observations
-from whichmodel.numerics.mixed.columns import Columns
 
 _RISKY = 0.003
 _PAIRS_AT_ONCE = 2**15
-
-
-@dataclass(frozen=True, eq=False)
-class Members:
-    """Rows as functions of their innermost group's standardised effects, fit after fit along the last axis.
-
-    `positions` are among the observations, and each fit has `groups` of its own.
-    """
-
-    positions: Ints
-    groups: Ints
-    base: Floats
-    loadings: Floats
-    extras: Floats
-
-    @classmethod
-    def of(
-        cls, fit: Conditional, columns: Columns, positions: Ints, mean: Floats, extras: list[Floats]
-    ) -> "Members":
-        structure, count, fits = columns.structure, columns.terms[0].count, len(mean)
-        own = [(i, term) for i, term in enumerate(columns.terms[: structure.nested]) if term.count == count]
-        loadings = np.hstack([fit.given.roots.terms[i].mT @ term.loadings.T for i, term in own])
-        effects = [fit.effects[:, structure.spans[i]].reshape(fits, -1, count)[..., t.codes] for i, t in own]
-        return cls(
-            np.tile(positions, fits),
-            (columns.terms[0].codes + count * np.arange(fits)[:, None]).ravel(),
-            (mean - (loadings * np.hstack(effects)).sum(1)).ravel(),
-            loadings.swapaxes(0, 1).reshape(-1, mean.size),
-            np.reshape([np.broadcast_to(each, mean.shape) for each in extras], (-1, mean.size)),
-        )
-
-    def take(self, rows: Ints) -> "Members":
-        return Members(*(values[..., rows] for values in vars(self).values()))
-
-    def followed_by(self, more: "Members") -> "Members":
-        pairs = zip(vars(self).values(), vars(more).values(), strict=True)
-        return Members(*(np.concatenate(pair, axis=-1) for pair in pairs))
 
 
 def risks(bend: Floats, sites: Sites, mean: Floats, variance: Floats, sign: int) -> Floats:
@@ -76,19 +40,26 @@ def cost_of_a_pair(dimensions: int) -> float:
 
 def missed_by_sites(fit: Conditional) -> Floats:
     """What each fit's log evidence lacks."""
-    if not (fit.by_propagation and fit.columns.terms):
+    if not can_be_integrated(fit):
         return np.zeros(len(fit.mean))
     with np.errstate(all="ignore"):
-        return np.nan_to_num(
-            SmallGroups(fit, fit.observations, np.arange(len(fit.columns))).missed(), posinf=0, neginf=0
-        )
+        rows = np.arange(len(fit.columns))
+        groups = LayeredGroups(fit) if fit.given.layers.several else SmallGroups(fit, fit.observations, rows)
+        return np.nan_to_num(groups.missed(), posinf=0, neginf=0)
 
 
 def looseness_of_groups(fit: Conditional) -> float:
-    """The mean over the rows, and 0 where the sites are exact."""
-    if not (fit.by_propagation and fit.columns.terms):
+    """The mean over the rows, and 0 where quadrature has nothing to add."""
+    if not can_be_integrated(fit):
         return 0.0
-    return float((fit.variance * bending(fit.observations, fit.given.extras)).mean())
+    location, *others = fit.given.layers.split(fit.variance)
+    return float((location * bending(fit.observations, fit.given.extras) + sum(others)).mean())
+
+
+def can_be_integrated(fit: Conditional) -> bool:
+    if fit.given.layers.several:
+        return cost_of_groups(fit) < np.inf
+    return bool(fit.columns.terms) and not fit.observations.gaussian
 
 
 @dataclass(eq=False)
@@ -105,7 +76,7 @@ class SmallGroups:
 
     def variances(self, rows: Members) -> Floats:
         """Fits × rows of the variance that their innermost group's effects give them."""
-        return _variances(rows, self._given_sites[1][..., rows.groups]).reshape(len(self.fit.mean), -1)
+        return rows.variances(self._given_sites[1][..., rows.groups]).reshape(len(self.fit.mean), -1)
 
     def corrections(self, rows: Members, risk: Floats, left_out: bool, budget: float) -> Floats:
         """To each row's score. `left_out` rows are the training rows. `budget` counts likelihoods."""
@@ -139,7 +110,7 @@ class SmallGroups:
         whole = self._integrals(others.followed_by(rows), np.append(sets, each), len(each))
 
         effects, roots = without.given(Sites(*(values[mates] for values in self._sites)))
-        mean, variance = rows.base + (rows.loadings * effects).sum(0), _variances(rows, roots)
+        mean, variance = rows.base + (rows.loadings * effects).sum(0), rows.variances(roots)
         own = self.observations.take(rows.positions)
         (by_sites,) = log_densities(own, mean[None], variance[None], list(rows.extras))
         return whole.log_values - without.log_values - by_sites
@@ -169,7 +140,3 @@ class SmallGroups:
     @cached_property
     def _by_group(self) -> Ints:
         return np.argsort(self.trained.groups, kind="stable")
-
-
-def _variances(rows: Members, roots: Floats) -> Floats:
-    return (np.einsum("ir,ijr->jr", rows.loadings, roots) ** 2).sum(0)

@@ -47,7 +47,9 @@ class Diagnosis:
         """Whether the rows are so many that no link bends within the posterior, which is then not skewed."""
         on_own_scale = self._data.observations.family.link.has_units
         variances = self._variances * self._information if on_own_scale else self._variances
-        largest = max((self._extras_spread**2).sum(), *(each.max() for each in [variances, *self._by_predictor[1:]]))
+        largest = max(
+            (self._extras_spread**2).sum(), *(each.max() for each in [variances, *self._by_predictor[1:]])
+        )
         size, rows = len(self._mode), len(self._data)
         ample = rows >= LONG_TABLE and size**2 < _SURE * rows
         return bool(largest * size < _SURE or (ample and largest < _STRAIGHT))
@@ -75,7 +77,10 @@ class Diagnosis:
         """Along each extra, and along the linear predictors that the data say least about."""
         if self.is_sure:
             return True
-        probes, pairs = self._extras_spread[self._watched], list(zip(self._data.varying, self._by_predictor, strict=True))
+        probes, pairs = (
+            self._extras_spread[self._watched],
+            list(zip(self._data.varying, self._by_predictor, strict=True)),
+        )
         for (predictor, span), variances in pairs if self._watched.all() else pairs[:1]:
             loosest = np.argsort(-variances)[:_PROBED_ROWS]
             probes = np.vstack(

@@ -106,7 +106,9 @@ class NormalRows(Predictive):
 
     def _looseness(self) -> Floats:
         """The variance of all the linear predictors, each on the scale over which the likelihood bends."""
-        if isinstance(self.observations.family, ClassFamily) and len(self.root) > 2:  # A row feels only a few.
+        if (
+            isinstance(self.observations.family, ClassFamily) and len(self.root) > 2
+        ):  # A row feels only a few.
             pull = np.array(self.observations.gradient(*self.centre))
             return 2 * (np.einsum("ikr,ir->kr", self.root, pull) ** 2).sum(0) / (pull**2).sum(0)
         variances = (self.root**2).sum(1)

@@ -124,7 +124,7 @@ def test_several_classes_have_a_brier_score_a_scorecard_and_predictions(y):
     model = linear_model.LogisticRegression()
     result = wm.compare({"logistic": model, "labels": LinearSVC()}, X, y=y, cv=FOLDS)
     chances = cross_val_predict(model, X, y, cv=FOLDS, method="predict_proba")
-    assert result.basis == "brier" and "cv_mse" not in result.table
+    assert result.basis == "brier" and result.table["cv_mse"].isna().all()
     assert result.table.loc["logistic", "cv_brier"] == pytest.approx(metrics.brier_score_loss(y, chances))
     assert result.score().table.loc["logistic", "log_loss"] == pytest.approx(metrics.log_loss(y, chances))
     predicted, model = result.predict(X), copy.deepcopy(model).fit(X, y)

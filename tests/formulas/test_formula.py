@@ -110,7 +110,7 @@ REFUSED_AT_ONCE = {
     "y ~ I(2)": "uses no column",
     "y + z ~ x": "one response",
     "cbind(y) ~ x": "two counts",
-    "y ~ x ~ z": "one ~",
+    "y ~ x ~ z": "follows a semicolon",
     "y ~ log(x": "missing )",
     "y ~ `x": "never closed",
     "y ~ x +": "ends too soon",

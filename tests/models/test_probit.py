@@ -57,4 +57,4 @@ def test_the_command_crosses_links_and_names_a_wrong_one(tmp_path, capsys):
     assert main(["compare", str(path), "-m", "y ~ x", "--family", "bernoulli,bernoulli(probit)"]) == 0
     assert "bernoulli and bernoulli(probit)" in capsys.readouterr().out
     assert main(["compare", str(path), "-m", "y ~ x", "--family", "poisson(probit)"]) == 2
-    assert "has no link 'probit'. Choose log." in capsys.readouterr().err
+    assert "has no link 'probit'. Choose identity or log." in capsys.readouterr().err

@@ -28,6 +28,51 @@ def formula(family, right="x"):
     return f"{'cbind(y, failures)' if family == 'binomial' else 'y'} ~ {right}"
 
 
+def simulated_table(family, rng, rows, censored=False):
+    """A formula and its table, for any family and link. y depends on x but not on z, which runs over -1 to 1.
+
+    If `censored`, times are `Surv(y, status)`, and other continuous responses are held between two bounds.
+    """
+    name = family.partition("(")[0]
+    x, z = rng.uniform(-1, 1, (2, rows))
+    mean, chance = np.exp(1 + 0.6 * x), expit(-0.4 + x)
+    draw = {
+        "normal": lambda: rng.normal(mean, 0.7),
+        "student": lambda: mean + 0.5 * rng.standard_t(3, rows),
+        "lognormal": lambda: mean * rng.lognormal(0, 0.5, rows),
+        "gamma": lambda: rng.gamma(4, mean / 4),
+        "weibull": lambda: mean * rng.weibull(1.8, rows),
+        "loglogistic": lambda: mean * np.exp(rng.logistic(size=rows) / 3),
+        "beta": lambda: rng.beta(8 * chance, 8 * (1 - chance)),
+        "bernoulli": lambda: rng.binomial(1, chance),
+        "binomial": lambda: rng.binomial(9, chance),
+        "betabinomial": lambda: rng.binomial(9, rng.beta(4 * chance, 4 * (1 - chance))),
+        "poisson": lambda: rng.poisson(mean),
+        "negbinomial": lambda: rng.negative_binomial(2, 2 / (2 + mean)),
+        "negbinomial1": lambda: rng.negative_binomial(mean / 1.5, 1 / 2.5),
+        "ordinal": lambda: 1 + np.digitize(1.5 * x + rng.logistic(size=rows), [-1.2, 0, 1.2]),
+        "categorical": lambda: np.array(list("abc"))[
+            (np.outer(x, [0, 1.5, -1]) + rng.gumbel(size=(rows, 3))).argmax(1)
+        ],
+    }[name.removeprefix("zi_").removeprefix("hurdle_")]
+    y = draw()
+    while name.startswith("hurdle_") and not y.all():
+        y = np.where(y > 0, y, draw())
+    if name.startswith(("zi_", "hurdle_")):
+        y = y * (rng.random(rows) > 0.3)
+    table, left = pd.DataFrame({"x": x, "z": z, "y": y}), "y"
+    if name.endswith("binomial") and "neg" not in name:
+        table["failures"], left = 9 - y, "cbind(y, failures)"
+    elif censored and name in ("normal", "student", "beta"):
+        lower, upper = (0.2, 0.7) if name == "beta" else (1.8, 4)
+        table["y"], left = y.clip(lower, upper), f"censored(y, lower={lower}, upper={upper})"
+    elif censored:
+        assert name in ("lognormal", "gamma", "weibull", "loglogistic"), f"{name} cannot be censored"
+        ends = rng.uniform(0.5, 9, rows)
+        table["y"], table["status"], left = np.minimum(y, ends), (y <= ends).astype(int), "Surv(y, status)"
+    return f"{left} ~ x", table
+
+
 def cubic(n=150, seed=0):
     rng = np.random.default_rng(seed)
     x = np.sort(rng.uniform(-3, 3, n))

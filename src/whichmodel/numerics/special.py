@@ -39,13 +39,16 @@ def rising_slope(a: Floats, count: Floats) -> Floats:
     plain, top = a * (digamma(a + count) - digamma(a)), a + count
     if not np.any(a > _LARGE):
         return plain
-    series = a * np.log1p(count / a) + count / (2 * top) + count * (a + top) / (12 * a * top**2)
+    series = a * np.log1p(count / a) + count / top * (0.5 + (1 / a + 1 / top) / 12)
     return np.where(a > _LARGE, series, plain)
 
 
 def rising_bend(a: Floats, count: Floats) -> Floats:
     """The second derivative of `log_rising` by a, times a²."""
-    return a * a * (trigamma(a + count) - trigamma(a))
+    plain, share = a * a * (trigamma(a + count) - trigamma(a)), a / (a + count)
+    if not np.any(a > _LARGE):
+        return plain
+    return np.where(a > _LARGE, -count * share - (1 - share**2) / 2 - (1 - share**3) / (6 * a), plain)
 
 
 def trigamma(x: Floats) -> Floats:

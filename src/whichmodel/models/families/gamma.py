@@ -8,6 +8,8 @@ from whichmodel.models.distributions import Normal
 from whichmodel.models.families.base import Curvatures, Parameter, PositiveMean
 from whichmodel.numerics.special import trigamma
 
+_LEAST_LOG = -700.0  # Under this, a probability loses its digits.
+
 
 class GammaFamily(PositiveMean):
     distribution = "gamma"
@@ -58,6 +60,15 @@ class GammaFamily(PositiveMean):
 
     def survival(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         return gammaincc(rest[0], rest[0] * np.maximum(y, 0) * np.exp(-eta))
+
+    def log_tail(self, y: Floats, upper: bool, eta: Floats, *rest: Floats) -> Floats:
+        """Where the tail underflows, its series is about geometric."""
+        with np.errstate(all="ignore"):
+            if ((found := super().log_tail(y, upper, eta, *rest)) > _LEAST_LOG).all():
+                return found
+            (shape,), x = rest, rest[0] * np.maximum(y, 0) * np.exp(-eta)
+            gap = x + 1 - shape if upper else shape * (1 - x / (shape + 1))
+            return np.where(found > _LEAST_LOG, found, shape * np.log(x) - x - gammaln(shape) - np.log(gap))
 
     def simulate(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
         return rng.gamma(rest[0], np.exp(eta) / rest[0])

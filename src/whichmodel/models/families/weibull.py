@@ -18,7 +18,9 @@ class WeibullFamily(Lifetimes):
         return 1 - (hazard := np.exp(z)), hazard
 
     def log_tail_of_z(self, z: Floats, upper: bool) -> Floats:
-        return -np.exp(z) if upper else np.log(-np.expm1(-np.exp(z)))
+        if upper:
+            return -np.exp(z)
+        return np.where(z < -40, z, np.log(-np.expm1(-np.exp(z))))  # Further out, exp(z) would underflow.
 
     def mean(self, eta: Floats, *rest: Floats) -> Floats:
         return np.exp(eta + gammaln(1 + 1 / rest[0]))

@@ -15,6 +15,8 @@ from whichmodel.formulas.scope import Scope
 from whichmodel.formulas.syntax import Node
 from whichmodel.formulas.transform import Transform
 
+_ROUNDING = 1e-13
+_MOST_STATES = 10  # A status with more values is more likely a time.
 _ARGUMENTS = {"Surv": ("time", "event"), "censored": ("y", "lower", "upper")}
 _FORMS = {
     "Surv": "Surv(time, status). Only right censoring is read, with no start time",
@@ -43,6 +45,8 @@ def parts(node: Node) -> tuple[Node, ...]:
     given = _arguments(node)
     for part in given.values():
         check_expression(part)
+    if not (first := given[_ARGUMENTS[node.name][0]]).columns():
+        raise InputError(f"In {node}, {first} uses no column. Write it as {_FORMS[node.name]}.")
     return tuple(part for name, part in given.items() if name not in ("lower", "upper"))
 
 
@@ -56,11 +60,13 @@ def read(
     if node.calls("Surv"):
         return values, Censoring(np.where(_events(node, Scope(table)), 0, RIGHT))
     lower, upper = bounds = read_bounds(node, table)
-    sides = np.where(modelled <= lower, LEFT, np.where(modelled >= upper, RIGHT, 0))
+    # A value at a bound may come out of a transform just inside it.
+    slack = 0 if transform is None else _ROUNDING * np.abs(modelled)
+    sides = np.where(modelled - slack <= lower, LEFT, np.where(modelled + slack >= upper, RIGHT, 0))
     if sides.all():
         raise InputError(f"In {node} every row is at a bound, so no value is known. Check the bounds.")
     held = modelled.clip(lower, upper)
-    beyond = held != modelled
+    beyond = np.abs(held - modelled) > slack
     values = np.where(beyond, held if transform is None else transform.inverse(held), values)
     return values, Censoring(sides, bounds, int(beyond.sum()))
 
@@ -74,6 +80,12 @@ def read_bounds(node: Node, table: pd.DataFrame) -> tuple[Floats, Floats]:
     if not (lower < upper).all():
         raise InputError(f"In {node} the lower bound must lie under the upper one.")
     return lower, upper
+
+
+def event_code(node: Node, table: pd.DataFrame) -> int:
+    """The status that is read as the event of a valid response: 2 if some row has it, and else 1."""
+    status = _arguments(node).get("event") if node.calls("Surv") else None
+    return 1 if status is None else int(Scope(table).numbers(status, status).max())
 
 
 def _arguments(node: Node) -> dict[str, Node]:
@@ -95,8 +107,13 @@ def _events(node: Node, scope: Scope) -> Floats:
     codes = np.zeros(0) if as_text else scope.numbers(status, status)
     if as_text or not (np.isin(codes, (0, 1)).all() or np.isin(codes, (1, 2)).all()):
         levels = [repr(each) if as_text else each for each in scope.category(status).levels]
+        rule = "A status must be binary: 0 and 1, 1 and 2, or true and false."
+        if not as_text and len(levels) > _MOST_STATES:
+            raise InputError(
+                f"{rule} {status} has {len(levels):,} values. Write the time first, as in Surv(time, status)."
+            )
         raise InputError(
-            f"A status must be binary: 0 and 1, 1 and 2, or true and false. {status} has {listed(levels)}. "
+            f"{rule} {status} has {listed(levels)}. "
             f"Say which is the event, as in Surv({time}, {status} == {levels[-1]})."
         )
     if not codes.any():

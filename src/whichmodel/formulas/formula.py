@@ -12,7 +12,7 @@ from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import Needs
 from whichmodel.core.wording import listed
-from whichmodel.formulas.censoring import read_bounds
+from whichmodel.formulas.censoring import event_code, read_bounds
 from whichmodel.formulas.design import Design, RightSide
 from whichmodel.formulas.factors import Factor, Levels, Smooth, read_factor
 from whichmodel.formulas.groups import GroupDesign, GroupTerm
@@ -69,6 +69,7 @@ class Formula:
         self.is_multilevel = self.has_groups or any(isinstance(factor, Smooth) for factor in factors)
         self._subtracted = {name for each in expansions for name in each.subtracted}
         self._has_dot = any(map(has_dot, self._rights.values()))
+        self.is_censored = self._left.calls("Surv", "censored")
         self.has_offset = bool(expansions[0].offsets)
 
     def __repr__(self) -> str:
@@ -117,6 +118,10 @@ class Formula:
     def bounds(self, table: pd.DataFrame) -> tuple[Floats, Floats]:
         """Where a censored response is cut off, in new rows that need not have the response."""
         return read_bounds(self._left, table)
+
+    def event_code(self, table: pd.DataFrame) -> int:
+        """Which status of a survival time is the event in these rows: 1 or 2."""
+        return event_code(self._bind(table).response, table)
 
     def design(self, table: pd.DataFrame, parameter: str = "") -> Design:
         return Design(self._bind(table).sides[parameter].right, _with_rows(table))

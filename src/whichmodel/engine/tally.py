@@ -52,18 +52,30 @@ def common_criteria(chooser: Chooser, samples: Sequence[Choices]) -> tuple[list[
         findings.append(
             Finding("known_groups", message, remedy=f"For a new {factors[0]}, pass it as group (--group).")
         )
-    if chooser.cv == LOG_SCORE:
+    if LOG_SCORE in (scores := Counter(sample.cv for sample in samples if sample.cv)):
         message = (
-            "Cross-validation uses the log score, since squared error cannot judge these candidates' "
-            "families, transforms or priors."
+            "Cross-validation uses the log score, since squared error cannot judge this response, or these "
+            "candidates' families, spreads, transforms or priors."
         )
+        if others := scores.total() - scores[LOG_SCORE]:
+            message += (
+                f" It took the Brier score in {others:,} of {scores.total():,} choices, where a "
+                "probability was 0 or there were only two classes."
+            )
         findings.append(Finding("cv_log_score", message))
     return [criterion for criterion in chooser.criteria if criterion not in lacking], findings
 
 
-def mishaps(samples: Sequence[Choices], noun: str) -> list[Finding]:
-    """Warnings that count the samples that failed, and those in which a candidate had no sound score."""
+def mishaps(samples: Sequence[Choices], noun: str, classes: int) -> list[Finding]:
+    """Warnings that count the samples that failed, lacked one of the `classes`, or gave no sound score."""
     findings = failures([sample.failure for sample in samples], noun)
+    if short := sum(0 < sample.classes < classes for sample in samples):
+        message = (
+            f"In {short:,} of {len(samples):,} {noun}, some class has no rows, so the choice there is among "
+            "models of the other classes."
+        )
+        remedy = "Take more rows, or merge a rare class with another."
+        findings.append(Finding("empty_class", message, "warning", numbers={"samples": short}, remedy=remedy))
     unscored = Counter(pair for sample in samples for pair in sample.unscored)
     for model in dict.fromkeys(name for _, name in unscored):
         counts = {criterion: count for (criterion, name), count in unscored.items() if name == model}

@@ -16,7 +16,7 @@ from whichmodel.present.study import in_a_sentence, noise, percentages, titled, 
 from whichmodel.present.summary import Summary, Table
 from whichmodel.present.verdict.cautions import in_brief
 
-MEASURES = {"mse": "mean squared error", "log_loss": "log loss"}
+MEASURES = {"mse": "mean squared error", "log_loss": "log loss", "brier": "Brier score"}
 _STABLE, _LIKELY = 0.8, 0.5
 _MOST_TERMS = 20
 
@@ -39,6 +39,11 @@ class StabilityTables:
     learning: pd.DataFrame
     more_data: Outlook
     dependence: Dependence | None
+
+    @property
+    def measure_title(self) -> str:
+        words = MEASURES[self.measure]
+        return words[0].upper() + words[1:]
 
     @property
     def repeats(self) -> int:
@@ -70,7 +75,7 @@ def summarise(shown: StabilityTables, findings: Sequence[Finding]) -> Summary:
     optimism = shown.optimism.rename(titled).rename(columns={"se": "±"})
     tables = [
         percentages(wins(shown.rates), "Wins (% of subsamples)", marks, caption),
-        Table(errors, marks=marks, title=f"{MEASURES[shown.measure].capitalize()} over the repeats"),
+        Table(errors, marks=marks, title=f"{shown.measure_title} over the repeats"),
         *_coefficients(shown),
         Table(
             optimism if optimism["winner"].nunique() > 1 else optimism.drop(columns="winner"),

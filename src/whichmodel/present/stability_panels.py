@@ -4,19 +4,24 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from whichmodel.core.arrays import Floats, Ints
+from whichmodel.core.target import Target
 from whichmodel.present.report import Panel
-from whichmodel.present.stability import MEASURES, StabilityTables
+from whichmodel.present.stability import StabilityTables
 from whichmodel.present.study import wins
 
-_MOST_MODELS, _MOST_CURVES, _MOST_TERMS = 12, 4, 20
+_MOST_MODELS, _MOST_CURVES, _MOST_TERMS, _MOST_CLASSES = 12, 4, 20, 6
 
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """Each model's `fitted` values, repeats × `rows`. `x` is the only predictor, where there is one."""
+    """Each model's `fitted` values, repeats × `rows`. `x` is the only predictor, where there is one.
+
+    For classes they are probabilities, with a last axis of the classes by ascending value.
+    """
 
     fitted: Mapping[str, Floats]
     rows: Ints
@@ -26,7 +31,7 @@ class Curves:
 def panels(shown: StabilityTables, curves: Curves) -> Iterator[Panel]:
     from whichmodel.present.figures import choices, repeats
 
-    names, measure = _leading(shown, _MOST_MODELS), MEASURES[shown.measure].capitalize()
+    names, measure = _leading(shown, _MOST_MODELS), shown.measure_title
     errors = shown.errors[shown.errors["model"].isin(names)].dropna()
     which = f" These are the best {len(names)} models." * (len(names) < len(shown.table))
     yield Panel(
@@ -73,21 +78,60 @@ def _curves(shown: StabilityTables, curves: Curves, names: list[str]) -> Iterato
     from whichmodel.present.figures import repeats
 
     fitted = {name: curves.fitted[name] for name in names if name in curves.fitted}
-    y, response = shown.target.values, shown.target.response or "response"
-    if fitted and y is not None and curves.x is not None:
+    target, rows = shown.target, curves.rows
+    y, response = target.values, target.response or "response"
+    if not fitted or y is None:
+        return
+    if target.classes:
+        yield _chances(target, fitted, curves)
+        return
+    sides = np.zeros(len(y)) if target.censoring is None else target.censoring
+    censored = " Triangles are censored, and point to where the true value lies." * bool(sides.any())
+    censored += " The lines are mean times to the event." * target.survival
+    if curves.x is not None:
         yield Panel(
             "The fitted curves",
             "Each thin line is one repeat, and the thick line is their mean. Where they fan out, "
-            "the data say little.",
-            partial(repeats.fitted_curves, fitted, curves.rows, curves.x, y, response),
+            f"the data say little.{censored}",
+            partial(repeats.fitted_curves, fitted, rows, curves.x, y, response, sides),
         )
-    elif fitted and y is not None:
+    else:
         yield Panel(
             "The fitted values",
             "Each thin line is one repeat's predictions, for rows in the order of their mean prediction, "
-            "which is the thick line. Dots are what was observed.",
-            partial(repeats.fitted_values, fitted, y[curves.rows], response),
+            f"which is the thick line. Dots are what was observed.{censored}",
+            partial(repeats.fitted_values, fitted, y[rows], response, sides[rows]),
         )
+
+
+def _chances(target: Target, fitted: Mapping[str, Floats], curves: Curves) -> Panel:
+    from whichmodel.present.figures import repeats
+
+    assert target.classes is not None and target.values is not None
+    classes, rows = target.classes, curves.rows
+    in_order = {name: own[..., classes.values.argsort().argsort()] for name, own in fitted.items()}
+    observed = classes.positions(target.values)
+    if curves.x is None:
+        own = {name: each[:, np.arange(len(rows)), observed[rows]] for name, each in in_order.items()}
+        return Panel(
+            "The fitted probabilities",
+            "The probability of each row's own class: higher is better. Each thin line is one repeat, "
+            "for rows in the order of their mean, which is the thick line.",
+            partial(repeats.own_chances, own),
+        )
+    kept = np.sort(np.argsort(-np.bincount(observed), kind="stable")[:_MOST_CLASSES])
+    which = f" These are the {len(kept)} commonest classes." * (len(kept) < len(classes.labels))
+    return Panel(
+        "The fitted curves",
+        "The probability of each class. Each thin line is one repeat, and the thick line is their mean. "
+        f"Where they fan out, the data say little.{which}",
+        partial(
+            repeats.class_curves,
+            {name: each[..., kept] for name, each in in_order.items()},
+            curves.x.iloc[rows],
+            [classes.labels[k] for k in kept],
+        ),
+    )
 
 
 def _coefficients(shown: StabilityTables) -> Iterator[Panel]:

@@ -15,7 +15,7 @@ from whichmodel.present.report import Panel
 from whichmodel.present.summary import Summary, Table
 
 _MOST_MODELS = 15
-_UNITS = {"elpd": "elpd on n new rows", "mse": "mean squared error"}
+_UNITS = {"elpd": "elpd on n new rows", "mse": "mean squared error", "brier": "Brier score"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,7 @@ from whichmodel.engine.rows import common_rows
 from whichmodel.engine.stability.refits import StabilityPlan
 from whichmodel.engine.stability.subsets import divisible
 from whichmodel.engine.workers import Workers
+from whichmodel.models.fit import RegressionFit
 from whichmodel.present.progress import progress_bar
 from whichmodel.present.verdict.cautions import dependence_finding
 from whichmodel.tables.read import as_table
@@ -72,6 +73,8 @@ def stability(
     rows = common_rows(candidates, given, cv=cv, group=group, time=time)
     whole = bind(Problem(rows.candidates, rows.table, rows.holdout, seed))
     _require_refits(whole)
+    if whole.target.classes:
+        chooser.expect_classes()
     record = chooser.score(whole)
     bound = bind(Problem(divisible(whole), rows.table, rows.holdout, seed))
     plan = StabilityPlan(
@@ -117,5 +120,9 @@ def _only_predictor(bound: Bound) -> pd.Series | None:
         *(model.data for model in bound.problem.candidates.values() if isinstance(model, OwnRows)),
     ]
     columns = {name: table[name] for table in tables if table is not None for name in table.columns}
-    others = [column for name, column in columns.items() if name != bound.target.response]
+    left = {bound.target.response}
+    for fit in bound.fits.values():
+        if isinstance(fit, RegressionFit) and fit.target.survival:
+            left.update(fit.formula.response_columns(fit.table))
+    others = [column for name, column in columns.items() if name not in left]
     return others[0] if len(others) == 1 and others[0].dtype.kind in "fiu" else None

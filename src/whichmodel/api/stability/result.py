@@ -26,9 +26,9 @@ from whichmodel.present.summary import Summary
 class Stability(Result):
     """`table` has a row for each model, and `verdict` says in words how far to trust the `winner`.
 
-    `errors` has each repeat's training and test error, in `measure`: "mse" or "log_loss". `coefficients`
-    holds repeats × terms by model, so `.mean()`, `.cov()` and `.corr()` sum them up. `rates`, `agreement` and
-    `choices` are as in a study. `optimism`, `learning` and `more_data` come from outer folds.
+    `errors` has each repeat's training and test error, in `measure`: "mse", "log_loss" or "brier".
+    `coefficients` holds repeats × terms by model, so `.mean()`, `.cov()` and `.corr()` sum them up. `rates`,
+    `agreement` and `choices` are as in a study. `optimism`, `learning` and `more_data` come from outer folds.
     """
 
     def __init__(
@@ -54,7 +54,7 @@ class Stability(Result):
             raise InputError("None of these criteria can choose a candidate. Add cv.")
         self._criterion = "verdict" if "verdict" in picks else next(iter(picks))
         self.n, self.winner = len(plan.whole.target), picks[self._criterion]
-        self.measure = "log_loss" if plan.chooser.cv == LOG_SCORE else "mse"
+        self.measure = "log_loss" if plan.measure == LOG_SCORE else plan.measure.key.removeprefix("cv_")
         self.choices = pd.DataFrame([s.picks for s in samples], columns=self.criteria).rename_axis("repeat")
         self.rates = tally.rates(samples, self.criteria, names)
         self.agreement = tally.agreement(samples, self.criteria)
@@ -71,7 +71,7 @@ class Stability(Result):
         outer = Outer(plan, outer_folds)
         self.optimism, self.learning = outer.optimism(picks), outer.learning()
         self.more_data = outer.outlook(self.winner, winners.sizes)
-        self.findings = [*findings, *notes, *self._mishaps(outer_folds)]
+        self.findings = [*findings, *notes, *self._mishaps(outer_folds, winners.classes)]
         self.verdict = present.verdict(self._shown)
 
     def _tabulate(self, winners: Choices) -> pd.DataFrame:
@@ -84,8 +84,8 @@ class Stability(Result):
             columns[f"wins_{criterion}"] = rates.set_index("model")["rate"]
         return pd.DataFrame(columns, pd.Index(list(self._plan.whole.fits), name="name"))
 
-    def _mishaps(self, outer_folds: Sequence[OuterFold]) -> Iterator[Finding]:
-        yield from tally.mishaps([repeat.choices for repeat in self._repeats], "subsamples")
+    def _mishaps(self, outer_folds: Sequence[OuterFold], classes: int) -> Iterator[Finding]:
+        yield from tally.mishaps([repeat.choices for repeat in self._repeats], "subsamples", classes)
         yield from tally.failures(
             [fold.choices.failure for fold in outer_folds], "choices inside outer folds"
         )
@@ -94,8 +94,8 @@ class Stability(Result):
         for name, values in self.coefficients.items():
             if missing := int(values.isna().any(axis=1).sum()):
                 message = (
-                    f"{missing:,} of {len(values):,} repeats give no coefficients: their rows lack a level, "
-                    "or the likelihood has no maximum."
+                    f"{missing:,} of {len(values):,} repeats give no coefficients: their rows lack a level "
+                    "or a class, or the likelihood has no maximum."
                 )
                 yield Finding("no_coefficients", message, "warning", name, remedy="Train on more rows.")
         if self._plan.train > 0.6 * self.n or self._plan.whole.folds.predicts == "future":

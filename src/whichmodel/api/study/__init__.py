@@ -20,7 +20,7 @@ from whichmodel.engine.candidates import gather
 from whichmodel.engine.choosing import Chooser, refuse_fixed
 from whichmodel.engine.own_rows import without_own_rows
 from whichmodel.engine.problem import check_count, check_seed
-from whichmodel.engine.study.replicates import StudyPlan, Trial
+from whichmodel.engine.study.replicates import StudyPlan, Trial, read_alike
 from whichmodel.engine.study.truths import FittedTruth, Polynomial, as_simulator
 from whichmodel.engine.workers import Workers
 from whichmodel.present.progress import progress_bar
@@ -89,7 +89,12 @@ def study(
     if cv is not None:
         check_count("The number of folds", cv, 2, checked[0])
     plan = StudyPlan(candidates, simulator, chooser, checked, int(replicates), cv, seed, group, time)
-    trials = list(_trials(plan, workers))
+    fitted = simulator if isinstance(simulator, FittedTruth) else None
+    if fitted and fitted.target.classes and not fitted.target.classes.numeric:
+        chooser.expect_classes()
+    trials = read_alike(list(_trials(plan, workers)), fitted.event_code if fitted else 0)
+    if all(trial.choices.failure for trial in trials):
+        raise InputError(f"Every sample failed. The first: {trials[0].choices.failure}")
     return Study(plan, trials, truth or _true_candidate(plan, trials), workers, files_among(data))
 
 
@@ -121,7 +126,8 @@ def _true_candidate(plan: StudyPlan, trials: Sequence[Trial]) -> str | None:
         return None
     if (model := plan.simulate.model(plan.candidates)) is None:
         return None
-    index = max(i for i, trial in enumerate(trials) if not trial.choices.failure)
+    # With a class missing, different models can fit alike.
+    _, index = max((trial.choices.classes, i) for i, trial in enumerate(trials) if not trial.choices.failure)
     n, rng, seed = plan.start(index)
     rivals = {**plan.candidates, "": model}
     try:
@@ -133,4 +139,7 @@ def _true_candidate(plan: StudyPlan, trials: Sequence[Trial]) -> str | None:
     fits = {name: [m.values.get(q.key, np.nan) for q in (AIC, BIC)] for name, m in record.models.items()}
     true = fits.pop("", [np.nan, np.nan])
     same = [name for name, fit in fits.items() if all(map(isclose, fit, true))]
+    if len(same) != 1:  # A likelihood with no maximum, or with its maximum on an edge, leaves the spelling.
+        spelled = {name: ("".join((m.formula or "").split()), m.kind) for name, m in record.models.items()}
+        same = [name for name in fits if spelled[name] == spelled.get("")]
     return same[0] if len(same) == 1 else None

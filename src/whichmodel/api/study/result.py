@@ -47,8 +47,10 @@ class Study(Result):
         self.inputs = inputs
         self._samples = self._by_size([trial.choices for trial in trials])
         self.criteria, findings = tally.common_criteria(plan.chooser, [trial.choices for trial in trials])
+        known = plan.simulate.target.classes if isinstance(plan.simulate, FittedTruth) else None
+        classes = len(known.labels) if known else max(trial.choices.classes for trial in trials)
         for n, samples in self._samples.items():
-            findings += tally.mishaps(samples, f"samples of {n:,} rows")
+            findings += tally.mishaps(samples, f"samples of {n:,} rows", classes)
         self.findings: list[Finding] = findings
         self.failed = {n: sum(bool(s.failure) for s in samples) for n, samples in self._samples.items()}
         self.rates = self.table = self._stacked(
@@ -89,7 +91,7 @@ class Study(Result):
 
     @property
     def regret_unit(self) -> str:
-        """ "elpd" on n new rows, or "mse" where some candidate has no predictive distribution."""
+        """ "elpd" on n new rows, or "mse" or "brier" where some candidate has no predictive distribution."""
         return next((t.unit for truths in self._truths.values() for t in truths if t.unit), "elpd")
 
     def _by_size(self, items: Sequence[Any]) -> dict[int, list[Any]]:

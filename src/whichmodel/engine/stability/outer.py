@@ -75,9 +75,7 @@ class Outer:
             total[split.train] += fold.fitted[model]
             times[split.train] += 1
         share = parameters / self._rows[-1]
-        return (
-            total / times + share / 2 if self._plan.chooser.cv == LOG_SCORE else total / times / (1 - share)
-        )
+        return total / times + share / 2 if self._plan.measure == LOG_SCORE else total / times / (1 - share)
 
     def _extrapolated(self, model: int) -> Floats:
         """The same by a + b / rows through two points of the curve.

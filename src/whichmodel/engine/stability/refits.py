@@ -9,11 +9,11 @@ import pandas as pd
 
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.folds import Refit
-from whichmodel.core.quantities import SQUARED_ERROR
+from whichmodel.core.quantities import BRIER, SQUARED_ERROR, Quantity
 from whichmodel.criteria.routes import assess
 from whichmodel.criteria.setting import Setting
 from whichmodel.engine.binding import Bound
-from whichmodel.engine.choosing import Choices, Chooser, explained
+from whichmodel.engine.choosing import NO_EVENTS, Choices, Chooser, explained
 from whichmodel.engine.own_rows import OwnRows
 from whichmodel.engine.problem import Problem
 from whichmodel.engine.stability.subsets import holdout_within, random_split, some_of
@@ -26,7 +26,10 @@ _CURVE_POINTS = 150
 
 @dataclass(frozen=True, eq=False)
 class RowErrors:
-    """One model's error on every row, after a fit to some of them. After a `failure` they are NaN."""
+    """One model's error on every row, after a fit to some of them. After a `failure` they are NaN.
+
+    For classes, the `means` are rows × classes of probabilities, by ascending value.
+    """
 
     errors: Floats
     means: Floats | None = None
@@ -73,6 +76,10 @@ class StabilityPlan:
     cv: int | None
     seed: int
 
+    @property
+    def measure(self) -> Quantity:
+        return self.chooser.measure(self.whole.target)
+
     @cached_property
     def curve_rows(self) -> Ints:
         """The rows at which fitted values are kept for the figure."""
@@ -114,9 +121,12 @@ class StabilityPlan:
 
     def _choose(self, rows: Ints, rng: np.random.Generator) -> Choices:
         """The whole selection, as if these rows were all there is."""
-        whole = self.whole.problem
+        whole, target = self.whole.problem, self.whole.target
+        # Read afresh, a status of 1 and 2 that is 1 throughout would pass for events.
+        if target.survival and target.censoring is not None and target.censoring[rows].all():
+            return Choices(failure=NO_EVENTS)
         candidates = {
-            name: model.take(rows, self.whole.target.rows[rows]) if isinstance(model, OwnRows) else model
+            name: model.take(rows, target.rows[rows]) if isinstance(model, OwnRows) else model
             for name, model in whole.candidates.items()
         }
         try:
@@ -127,13 +137,15 @@ class StabilityPlan:
             return Choices(failure=explained(error))
 
     def _refit(self, name: str, train: Ints, with_means: bool = False) -> RowErrors:
-        count, measure = len(self.whole.target), self.chooser.cv
+        count, measure = len(self.whole.target), self.measure
         folds = replace(self.whole.folds, splits=[Refit.on(train, count)])
+        of_means = BRIER if self.whole.target.classes else SQUARED_ERROR
         try:
-            wanted = [measure, SQUARED_ERROR] if with_means else [measure]
+            wanted = [measure, of_means] if with_means else [measure]
             found = assess(self.whole.fits[name], Setting(wanted, folds, self.seed))
         except Exception as error:
             return RowErrors(np.full(count, np.nan), failure=explained(error))
         if measure.key not in found.scores:
             return RowErrors(np.full(count, np.nan), failure=found.findings[-1].message)
-        return RowErrors(-measure.factor * found.scores[measure.key].values, found.predictions)
+        means = found.chances if of_means == BRIER else found.predictions
+        return RowErrors(-measure.factor * found.scores[measure.key].values, means)

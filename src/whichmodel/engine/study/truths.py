@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from whichmodel.adapters.registry import library_of
-from whichmodel.core.arrays import Floats, Ints
+from whichmodel.core.arrays import Ints
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import Candidate
 from whichmodel.engine.candidates import gather
 from whichmodel.engine.rows import common_rows
+from whichmodel.engine.study.recording import recorder
 from whichmodel.formulas.formula import Formula, parse
 from whichmodel.formulas.limits import MAX_DEGREE
 from whichmodel.models.fit import RegressionFit
@@ -96,32 +97,14 @@ class FittedTruth:
         self._formula, self._family, self._table = fit.formula, fit.kind, table.reset_index(drop=True)
         self.rows, self._fitted_rows = len(table), len(fit.target)
         self._new_rows = fit.new_rows
-        response, predictors = fit.formula.response(table), fit.formula.predictors(table)
-        self._column = response.name
+        self.target, self.event_code = fit.target, fit.formula.event_code(table)
+        self._record = recorder(fit, table)
         self._groups, self._nested = _groups(table, fit.formula, rivals)
-        others = [name for name in fit.formula.needs(table).columns[1:] if name not in predictors]
-        if self._column not in table.columns:
-            raise InputError(
-                f"Cannot simulate {self._column}. Make it a column of the table, and model that."
-            )
-        # A binary response keeps its own two labels.
-        self._labels = None
-        if fit.family.distribution == "bernoulli":
-            events = response.events()[0]
-            self._labels = table[self._column].array.take([events.argmin(), events.argmax()])
-        self._failures, self._trials = None, response.trials
-        if response.trials is not None:
-            failures = response.trials - response.values
-            moved = fit.formula.response(table.assign(**{self._column: 0.0})).trials
-            if np.any(moved != response.trials):  # cbind(s, total - s) needs no help.
-                self._failures = next((name for name in others if (table[name] == failures).all()), None)
-                if self._failures is None:
-                    raise InputError("To simulate, write cbind(successes, failures) with two plain columns.")
 
     def __call__(self, n: int, rng: np.random.Generator) -> pd.DataFrame:
         rows, labels = self._some_groups(n, rng) if self._groups else (rng.integers(self.rows, size=n), {})
         sample = self._table.take(rows).reset_index(drop=True).assign(**labels)
-        return sample.assign(**self._columns(rows, self._new_rows.simulate(sample, rng)))
+        return sample.assign(**self._record(rows, self._new_rows.simulate(sample, rng), rng))
 
     def _some_groups(self, n: int, rng: np.random.Generator) -> tuple[Ints, dict[str, Any]]:
         """The rows, and a label of its own for each time that a group is drawn, in each of its columns."""
@@ -143,11 +126,6 @@ class FittedTruth:
 
     def model(self, candidates: Mapping[str, Candidate]) -> Model:
         return Model(self._formula.text, self._family)
-
-    def _columns(self, rows: Ints, drawn: Floats) -> dict[str, Any]:
-        if self._failures is not None and self._trials is not None:
-            return {self._column: drawn, self._failures: self._trials[rows] - drawn}
-        return {self._column: drawn if self._labels is None else self._labels.take(drawn.astype(int))}
 
 
 def _groups(

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from whichmodel.core.arrays import Floats, Ints
+from whichmodel.core.target import LEFT, RIGHT
 from whichmodel.present.figures import style
 from whichmodel.present.figures.choices import model_labels
 from whichmodel.present.figures.scales import number
@@ -19,28 +20,58 @@ _PARTS = {"train": style.BLUE, "test": style.RED}
 
 
 def fitted_curves(
-    fitted: Mapping[str, Floats], rows: Ints, predictor: pd.Series, y: Any, response: str
+    fitted: Mapping[str, Floats], rows: Ints, predictor: pd.Series, y: Any, response: str, sides: Any
 ) -> Figure:
-    """`fitted` is repeats × `rows` for each model."""
+    """`fitted` is repeats × `rows` for each model. `sides` say how each row is censored."""
     figure, axes = _by_model(list(fitted), 1.6, style.label(predictor.name), style.label(response))
     x, some = predictor.to_numpy(float), style.thinned(len(y), 600)
     for ax, curves in zip(axes, fitted.values(), strict=True):
-        _fan(ax, x[rows], curves, x[some], y[some])
+        _observed(ax, x[some], y[some], sides[some])
+        _fan(ax, x[rows], curves)
     return figure
 
 
-def fitted_values(fitted: Mapping[str, Floats], y: Any, response: str) -> Figure:
+def fitted_values(fitted: Mapping[str, Floats], y: Any, response: str, sides: Any) -> Figure:
     figure, axes = _by_model(list(fitted), 1.6, "Rows, by mean prediction", style.label(response))
     for ax, curves in zip(axes, fitted.values(), strict=True):
         order, places = np.argsort(curves.mean(0)), np.arange(len(y))
-        _fan(ax, places, curves[:, order], places, y[order])
+        _observed(ax, places, y[order], sides[order])
+        _fan(ax, places, curves[:, order])
     return figure
 
 
-def _fan(ax: Axes, at: Any, curves: Floats, x: Any, y: Any) -> None:
-    ax.scatter(x, y, 4, style.GREY, alpha=0.6, linewidths=0)
-    ax.plot(at, curves.T, color=style.SKY, linewidth=0.5, alpha=min(0.7, 2.5 / len(curves) ** 0.5))
-    ax.plot(at, curves.mean(0), color=style.RED, linewidth=1.4)
+def class_curves(fitted: Mapping[str, Floats], x: pd.Series, classes: Sequence[Any]) -> Figure:
+    """`fitted` is repeats × `x` × `classes` for each model."""
+    figure, axes = _by_model(list(fitted), 1.6, style.label(x.name), "Probability")
+    for ax, curves in zip(axes, fitted.values(), strict=True):
+        for k, colour in enumerate(style.COLOURS[: len(classes)]):
+            _fan(ax, x.to_numpy(float), curves[..., k], colour, colour, faint=0.3)
+        ax.set_ylim(-0.02, 1.02)
+    means = [line for line in axes[0].lines if line.get_alpha() is None]
+    place = "outside upper right"
+    figure.legend(means, style.labels(classes, 18), loc=place, ncols=3, frameon=False)
+    return figure
+
+
+def own_chances(fitted: Mapping[str, Floats]) -> Figure:
+    figure, axes = _by_model(list(fitted), 1.6, "Rows, by mean probability", "Probability of own class")
+    for ax, curves in zip(axes, fitted.values(), strict=True):
+        _fan(ax, np.arange(curves.shape[1]), curves[:, np.argsort(curves.mean(0))])
+        ax.set_ylim(-0.02, 1.02)
+    return figure
+
+
+def _fan(
+    ax: Axes, at: Any, curves: Floats, thin: str = style.SKY, thick: str = style.RED, faint: float = 1.0
+) -> None:
+    ax.plot(at, curves.T, color=thin, linewidth=0.5, alpha=faint * min(0.7, 2.5 / len(curves) ** 0.5))
+    ax.plot(at, curves.mean(0), color=thick, linewidth=1.4, zorder=3)
+
+
+def _observed(ax: Axes, x: Any, y: Any, sides: Any) -> None:
+    for side, marker, size in ((0, "o", 4), (LEFT, "v", 12), (RIGHT, "^", 12)):
+        if (own := sides == side).any():
+            ax.scatter(x[own], y[own], size, style.GREY, marker=marker, alpha=0.6, linewidths=0)
     if margin := 0.2 * np.ptp(y):  # A curve that flies off must not flatten the rest.
         ax.set_ylim(y.min() - margin, y.max() + margin)
 

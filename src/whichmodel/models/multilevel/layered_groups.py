@@ -27,6 +27,7 @@ _GRIDS = {1: (9, 0.35), 2: (6, 0.5), 3: (4, 0.65)}
 _CELLS = 2**17
 _MOST_CELLS = 3e8  # Past this, the groups are left to Laplace's method.
 _LOWEST = -1e6
+_MOST_ADDED = 1.0
 
 
 @cache
@@ -56,8 +57,8 @@ class LayeredGroups:
         penalties = (self._given_sites[0] ** 2).sum(0).reshape(len(at_mode), -1).sum(1) / 2
         return log_sum(self._heights).sum(1) - at_mode + penalties
 
-    def corrections(self, new: Rows | None) -> tuple[Floats, Floats]:
-        """Fits × rows: to the score of each new row or left-out one, and the risk in the other coefficients."""
+    def corrections(self, new: Rows | None, by_node: Floats) -> tuple[Floats, Floats]:
+        """To the scores of new or left-out rows at each node, and the risk left in the other coefficients."""
         fit, layers = self.fit, self.fit.given.layers
         if new:
             mean, variance = new.offset + new.columns.at(fit.coefficients), fit.variances_of(new.columns)
@@ -80,12 +81,16 @@ class LayeredGroups:
             )
 
         exact = sign * (log_sum(np.array(self._over_nodes(changed))) - log_sum(heights)[groups])
-        found = exact - (by_groups if new else by_groups.left_out()).log_densities()
-        # A new row that is much sharper than its group falls between the nodes, and is near normal anyway.
-        sharp = by_groups.is_sharp() if new else False
-        return np.where(np.isfinite(found) & ~np.asarray(sharp), found, 0), (
-            by_rest if new else by_rest.left_out()
-        ).risks()
+        if new:  # A row much sharper than its group falls between the nodes, and is near normal anyway.
+            found = np.where(by_groups.is_sharp(), 0, exact - by_groups.log_densities())
+            return np.nan_to_num(found, posinf=0, neginf=0), by_rest.risks()
+        # Taking a row out of a normal can leave it nearly flat. So that only adjusts the exact score a little.
+        whole = LayeredRows.of(observations, layers, mean, variance, extras).left_out().log_densities()
+        of_rest = np.nan_to_num(whole - by_groups.left_out().log_densities()).clip(
+            -_MOST_ADDED, _MOST_ADDED / 2
+        )
+        of_nodes = np.nan_to_num(by_node - whole).clip(-2 * _MOST_ADDED, 2 * _MOST_ADDED)
+        return exact + of_rest + of_nodes - by_node, by_rest.left_out().risks()
 
     @cached_property
     def _heights(self) -> Floats:

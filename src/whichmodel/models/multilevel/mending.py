@@ -1,11 +1,13 @@
 """From scores at each node to final ones. Small groups are integrated, and rows with much sway refitted."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from whichmodel.core.arrays import Bools, Floats
+from whichmodel.core.errors import FitError
 from whichmodel.core.progress import track
 from whichmodel.models.multilevel.conditional import Conditional, Sites
 from whichmodel.models.multilevel.effort import Effort
@@ -65,7 +67,7 @@ class Mender:
         nodes, sign = self.posterior.nodes(self.effort), 1 if self.new else -1
         (corrections, risk), reach = np.zeros((2, 1, 1)), nodes.rule.reach
         if self.effort.work and self.posterior.rows.layers.several:
-            corrections, risk = self._in_layers(nodes)
+            corrections, risk = self._in_layers(nodes, by_node)
         elif self.effort.work and not nodes.at.fit.observations.gaussian:
             corrections, risk = self._in_small_groups(
                 nodes.at.fit if self._at_each(nodes) else nodes.centre.fit
@@ -86,17 +88,16 @@ class Mender:
         )
         grave, refitted = np.flatnonzero(risk > _GRAVE), np.zeros(len(risk), bool)
         for row in track(grave[np.argsort(-risk[grave], kind="stable")[:affordable]], "refit"):
-            scores[row] = sign * (self.refit(row).nodes(self.effort).log_evidence - nodes.log_evidence)
-            refitted[row] = True
+            with suppress(FitError):  # The row keeps its approximate score, and any doubt.
+                scores[row] = sign * (self.refit(row).nodes(self.effort).log_evidence - nodes.log_evidence)
+                refitted[row] = True
         return Mended(scores, log_weights, refitted, (risk > _DOUBTFUL) & ~refitted)
 
-    def _in_layers(self, nodes: Nodes) -> tuple[Floats, Floats]:
+    def _in_layers(self, nodes: Nodes, by_node: Floats) -> tuple[Floats, Floats]:
         """As `_in_small_groups`, where several linear predictors have effects."""
-        if (looseness := looseness_of_groups(fit := nodes.centre.fit)) > _LOOSE:
+        if looseness_of_groups(fit := nodes.centre.fit) > _LOOSE:
             affordable = not self.new and cost_of_groups(fit) * len(nodes.log_ratios) < self.effort.work
-            return LayeredGroups(
-                nodes.at.fit if affordable and looseness > _VERY_LOOSE / 2 else fit
-            ).corrections(self.new)
+            return LayeredGroups(nodes.at.fit if affordable else fit).corrections(self.new, by_node)
         rows = self.new.under(fit) if self.new else trained(fit).left_out()
         assert isinstance(rows, LayeredRows)
         return np.zeros((1, 1)), rows.risks()

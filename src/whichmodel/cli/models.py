@@ -26,9 +26,11 @@ class Models:
     "A formula, such as y ~ x + s(age) + (1|site). Repeat it for more; poly(x, 1..10) is ten."
 
     family: Annotated[list[str] | None, Parameter(metavar="NAME")] = None
-    """normal, student, lognormal, gamma, bernoulli, binomial, poisson or negbinomial. Repeat it to cross
-    every formula with every family, or give auto for all that suit the response. A link goes in brackets,
-    as in bernoulli(probit)."""
+    """For amounts: normal, student, lognormal, gamma, hurdle_gamma, hurdle_lognormal. For times: weibull,
+    loglogistic. For shares: beta, bernoulli, binomial, betabinomial. For counts: poisson, negbinomial,
+    negbinomial1, zi_poisson, zi_negbinomial, hurdle_poisson, hurdle_negbinomial. For classes: ordinal,
+    categorical. Repeat it to cross every formula with every family, or give auto for all that suit the
+    response. A link goes in brackets, as in bernoulli(probit)."""
 
     prior: Annotated[list[str] | None, Parameter(metavar="PARAM=DIST")] = None
     "A prior, such as coef=normal(0,1), for each candidate that has the parameter."

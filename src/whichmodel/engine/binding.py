@@ -235,8 +235,8 @@ def _require_whole_steps(name: str, target: Target, densities: Sequence[str]) ->
     steps = np.diff(np.sort(target.classes.values)) if target.classes else np.ones(1)
     if steps.min() != 1 or (target.classes and (target.classes.values % 1).any()):
         raise InputError(
-            f"{name} gives each class a probability, and {listed(densities)} a density. They compare only where "
-            f"the classes are whole numbers, one apart. Recode {target.response} as 1, 2, 3 and so on."
+            f"{name} gives each class a probability, and {listed(densities)} a density. They compare only "
+            f"where the classes are whole numbers, one apart. Recode {target.response} as 1, 2, 3 and so on."
         )
 
 
@@ -248,8 +248,8 @@ def _common_zeros(fits: dict[str, Fit]) -> list[Finding]:
         if fit.target.discrete is False and not fit.target.spike and fit.target.censoring is None:
             if (floored := fit.floored()) is None:
                 raise InputError(
-                    f"{hurdles[0]} gives 0 a probability, but {name} gives it a density, and the two cannot be "
-                    "compared. Give the second as a formula, or censor it at 0."
+                    f"{hurdles[0]} gives 0 a probability, but {name} gives it a density, and the two "
+                    "cannot be compared. Give the second as a formula, or censor it at 0."
                 )
             fits[name] = floored
             message = "A 0 is scored by the probability of y ≤ 0, to compare it with a hurdle model."

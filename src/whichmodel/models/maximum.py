@@ -107,6 +107,6 @@ def _separation(training: Training, runaway: Floats) -> Finding:
     )
     return Finding(
         "separation",
-        f"Separation: {listed(terms) or 'the intercept'} {what}, so the likelihood has no maximum and there is "
-        "no AIC or BIC. LOO stands, since the prior keeps it finite.",
+        f"Separation: {listed(terms) or 'the intercept'} {what}, so the likelihood has no maximum and "
+        "there is no AIC or BIC. LOO stands, since the prior keeps it finite.",
     )

@@ -55,7 +55,7 @@ class Ranges:
                 found = np.log(self._between(*edges, *arguments))
             if (found > -np.inf).all():
                 return found
-            # Where the mass underflows, the density at the nearer edge has its log to a few parts in a thousand.
+            # Where the mass underflows, the log density at the nearer edge is within 1% of its log.
             densities = [self.family.log_density(edge, *arguments) for edge in edges]
             return np.where(found > -np.inf, found, np.fmax(densities[0], densities[-1]))
 

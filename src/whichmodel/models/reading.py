@@ -123,7 +123,8 @@ def _of_censoring(response: Response) -> Iterator[Finding]:
         return
     below, above = (int((censoring.sides == side).sum()) for side in (LEFT, RIGHT))
     if censoring.bounds is None:
-        message = f"{counted(len(censoring.sides) - above, 'time')} ended in the event, and {above:,} were censored."
+        events = counted(len(censoring.sides) - above, "event")
+        message = f"The response has {events} and {counted(above, 'censored time')}."
     else:
         parts = [f"{n:,} at the {side} bound" for n, side in ((below, "lower"), (above, "upper")) if n]
         message = f"Rows that count as censored: {listed(parts) or 'none'}."
@@ -138,7 +139,7 @@ def _check_form(response: Response, family: Family) -> None:
     if family.has_trials and response.trials is None:
         other = ", or use the bernoulli family" if response.two_valued else ""
         raise InputError(
-            f"For the {family.distribution} family, write cbind(successes, failures) in place of {name}{other}."
+            f"For the {family.name} family, write cbind(successes, failures) in place of {name}{other}."
         )
     if response.trials is not None and not family.has_trials:
         raise InputError(
@@ -150,7 +151,7 @@ def _check_form(response: Response, family: Family) -> None:
         )
     if family.discrete and response.censoring:
         raise InputError(
-            f"Censoring needs a continuous family, such as {default_family(response)}, and {family.name} is not one."
+            f"Censoring needs a continuous family, such as {default_family(response)}, not {family.name}."
         )
     if response.classes and not (by_class or response.classes.numeric):
         levels = [label(each) for each in response.classes.labels]
@@ -169,9 +170,8 @@ def check_parameters(family: Family, names: Sequence[str], design: Design) -> No
         hints = [f"It has {listed(own)}."] * bool(own) + [
             f"For {name}, use {listed(others, last='or')}."
         ] * bool(others)
-        raise InputError(
-            f"The {family.distribution} family has no parameter {name}. {' '.join(hints) or 'Remove that part.'}"
-        )
+        remedy = " ".join(hints) or "Remove that part."
+        raise InputError(f"The {family.distribution} family has no parameter {name}. {remedy}")
     if family.distribution == "ordinal" and not design.intercept:
         raise InputError("An ordinal model's cuts take the place of the intercept. Leave out the 0 or -1.")
     if family.locations > 1 and design.offset is not None:

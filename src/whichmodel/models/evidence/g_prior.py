@@ -80,7 +80,7 @@ def _among_locations(training: Training) -> np.ndarray:
 
 
 def _of_extras(training: Training, prior: Prior) -> Iterator[Distribution]:
-    """The slopes of an extra get the size of a middling effect, since a wide prior would count against them."""
+    """Their slopes get the size of a middling effect, since a wide prior would count against them."""
     given = iter(prior.extras)
     for extra, own in zip(training.family.extras, training.extra_bases, strict=True):
         for place, each in enumerate(islice(given, own.size)):

@@ -89,8 +89,8 @@ def note_unseen(state: State, splits: Sequence[Split]) -> None:
         )
         if names := [f"{classes.labels[k]!r} ({counted(counts[k], 'row')})" for k in np.flatnonzero(empty)]:
             message = (
-                f"In some fold a class is empty in the training rows, so its chance there rests on the prior: "
-                f"{listed(names)}."
+                "In some fold a class is empty in the training rows, so its chance there rests on the "
+                f"prior: {listed(names)}."
             )
             state.note(Finding("empty_class", message, "warning", remedy="Merge a rare class with another."))
 

@@ -37,7 +37,7 @@ class _LeftOut:
     expansion: Expansion
 
     def error_at(self, point: Floats) -> float:
-        """That of a step to this point: thrice the cubic term of the training rows, as these rows sample it."""
+        """That of a step to here: thrice the training rows' cubic term, as these rows sample it."""
         move, known = point - self.point, self.expansion
         quadratic = known.value[0] + move @ (known.gradient[0] - known.curvature[0] @ move / 2)
         return float(

@@ -84,7 +84,7 @@ class LayeredGroups:
         if new:  # A row much sharper than its group falls between the nodes, and is near normal anyway.
             found = np.where(by_groups.is_sharp(), 0, exact - by_groups.log_densities())
             return np.nan_to_num(found, posinf=0, neginf=0), by_rest.risks()
-        # Taking a row out of a normal can leave it nearly flat. So that only adjusts the exact score a little.
+        # Taking a row out of a normal can leave it nearly flat. So that may only nudge the exact score.
         whole = LayeredRows.of(observations, layers, mean, variance, extras).left_out().log_densities()
         of_rest = np.nan_to_num(whole - by_groups.left_out().log_densities()).clip(
             -_MOST_ADDED, _MOST_ADDED / 2

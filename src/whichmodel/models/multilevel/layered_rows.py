@@ -48,7 +48,7 @@ class LayeredRows(Predictive):
         return type(self)(self.observations.take(rows), self.centre[..., rows], self.root[..., rows])
 
     def left_out(self) -> Self:
-        """Training rows at their mode, with their own part taken out again. Where none is left, it stays in."""
+        """Training rows at their mode, with their own part taken out, unless that leaves no distribution."""
         flat = self._flat(self.observations)
         own = flat.observations
         found = flat.times(np.array(own.gradient(*flat.centre)), own.curvature(*flat.centre), -1)[0]
@@ -75,7 +75,7 @@ class LayeredRows(Predictive):
         return self._integrals[2]
 
     def moments(self) -> Floats:
-        """The log mean of the likelihood. Then the means of its log, of the log score and of their product."""
+        """The log mean of the likelihood. Then the means of its log, of the score and of their product."""
 
         def of_nodes(observations: Observations, predictors: Floats, log_weights: Floats) -> Floats:
             fitted, weights = (

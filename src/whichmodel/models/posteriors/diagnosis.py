@@ -27,8 +27,8 @@ _SAMPLED_ROWS = 200
 _LEAST_FALL, _MOST_FALL = 0.5, {True: 20.0, False: 5.0}
 _PROBED_ROWS = 5
 _SURE, _STRAIGHT = 0.05, 0.02
-# A zi near 0 is far from normal, but moves the rows so little that a total errs by about 1 at most, and on the
-# low side. That is borne from so many rows, where draws would take many seconds.
+# A zi near 0 is far from normal, but moves the rows so little that a total errs by about 1 at most.
+# That is borne from so many rows, where draws would take many seconds.
 _BEARS_ANY_ZI = 500
 
 

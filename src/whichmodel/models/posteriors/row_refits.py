@@ -86,7 +86,7 @@ def _starts(density: Density, peaks: Peaks, own: Data) -> Floats:
 
 
 def _own_directions(own: Data, point: Floats) -> Floats:
-    """Rows × coordinates of each row's linear predictor or, among several that matter, of its pull on them."""
+    """Rows × coordinates of each row's linear predictor or, where several matter, of its pull on them."""
     family, pulls = own.observations.family, np.eye(len(own.predictors), 1)
     if isinstance(family, ClassFamily | ExtraZeros) or len(own.varying) > 1:
         with np.errstate(all="ignore"):

@@ -9,15 +9,15 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from matplotlib import pyplot
 from scipy.special import expit
-from simulated import codes, finding, formula, regression
+from simulated import codes, finding, regression, simulated_table
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold, PredefinedSplit
 
 import whichmodel as wm
+from whichmodel.models.families import FAMILIES
 
-FAMILIES = ["normal", "student", "lognormal", "gamma", "bernoulli", "binomial", "poisson", "negbinomial"]
-# For each family to hold to the repeated table: a table with x and z, and the formulas to compare on it.
-CASES = {name: (regression(name, 40), [formula(name), formula(name, "x + z")]) for name in FAMILIES}
+CENSORABLE = ["normal", "student", "lognormal", "gamma", "weibull", "loglogistic", "beta"]
+CASES = [(name, False) for name in FAMILIES] + [(name, True) for name in CENSORABLE]
 MODELS = ["y ~ x", "y ~ x + z"]
 
 
@@ -44,9 +44,10 @@ def table():
     return with_counts(regression(n=60))
 
 
-@pytest.mark.parametrize("family", CASES)
-def test_every_column_is_that_of_the_repeated_table(family):
-    table, models = with_counts(CASES[family][0]), CASES[family][1]
+@pytest.mark.parametrize(("family", "censored"), CASES)
+def test_every_column_is_that_of_the_repeated_table(family, censored):
+    text, table = simulated_table(family, np.random.default_rng(0), 60, censored)
+    table, models = with_counts(table), [text, f"{text} + z"]
     weighted = wm.compare(models, table, family=family, weights="n")
     assert_same(weighted, wm.compare(models, repeated(table), family=family))
     assert not dependent(weighted)

@@ -53,7 +53,9 @@ class Case:
 
     def __init__(self, name, high=True):
         family = family_named(name)
-        self.family = family = family.of("abcd") if isinstance(family, ClassFamily) else family
+        self.family = family = (
+            family.of("abcd", np.arange(4.0)) if isinstance(family, ClassFamily) else family
+        )
         self.location = {"probability": (0.3, 0.7)}.get(family.location.link.domain, (0.4, 2.5))[high]
         self.extras = [EXTRAS[extra.name] for extra in family.extras]
         self.values = [
@@ -152,7 +154,7 @@ def test_the_density_is_the_one_that_its_name_and_link_say(case):
     if name == "categorical":
         expected = special.softmax([0, *case.values])[y.astype(int)]
     elif name == "ordinal":
-        cuts = np.cumsum([0, *case.extras]) - sum(case.extras) / 2
+        cuts = np.cumsum([0, *case.extras]) - case.extras[0]  # The median is at the second.
         below = INVERSES[case.family.link.name](cuts - case.values[0])
         expected = np.diff([0, *below, 1])[y.astype(int)]
     elif name == plain:

@@ -41,6 +41,7 @@ class Response:
     classes: Classes | None = None
     ordered: bool = False
     censoring: Censoring | None = None
+    absent: tuple[str, ...] = ()  # Levels that were listed, and never occur.
 
     @property
     def numeric(self) -> bool:
@@ -167,7 +168,8 @@ def _in_order(inner: Node, levels: list[str], scope: Scope) -> Response:
             f"List all of {listed(map(repr, category.levels), 12)}, from the lowest up."
         )
     present = [level for level in levels if level in category.levels] or category.levels
-    return _of_levels(inner, scope, category.recoded(present, scope.table.index))
+    response = _of_levels(inner, scope, category.recoded(present, scope.table.index))
+    return replace(response, absent=tuple(level for level in levels if level not in present))
 
 
 def unordered(name: str, levels: Sequence[Any]) -> str:

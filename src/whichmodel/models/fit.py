@@ -106,7 +106,7 @@ class RegressionFit(Fit):
         if rows.observations.values.all():
             message = f"{self.target.response} is never 0, so zi is 0."
         elif isinstance(family, ZeroInflated) and self._gain_of_zi(family) < _NOTABLE_GAIN:
-            message = f"There are no more zeros than the {family.plain.name} family gives, so zi is about 0."
+            message = f"there are no more zeros than the {family.plain.name} family gives, so zi is about 0."
         else:
             return []
         return [

@@ -28,6 +28,11 @@ def read_observations(
     family = family_named(named or default_family(response))
     _check_form(response, family)
     values, event, findings = response.values, None, list(_of_censoring(response))
+    if response.absent:
+        message = (
+            f"{response.name} is never {listed(map(repr, response.absent), last='or')} in the rows used."
+        )
+        findings.append(Finding("absent_class", message, remedy="Check its spelling, and the rows left out."))
     by_class = isinstance(family, ClassFamily)
     if response.two_valued and (family.distribution == "bernoulli" or by_class or not response.numeric):
         values, event = response.events()

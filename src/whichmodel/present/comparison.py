@@ -43,7 +43,15 @@ _ROUTINE = (
     "loo_left_out",
 )
 # These are about the response or name their factor, so they are the same for every model that has it.
-_SHARED = ("few_groups", "effect_for_each_row", "lone_groups", "pure_groups", "censored", "empty_class")
+_SHARED = (
+    "few_groups",
+    "effect_for_each_row",
+    "lone_groups",
+    "pure_groups",
+    "censored",
+    "absent_class",
+    "empty_class",
+)
 _MANY_LONE = 0.1
 # A narrow terminal gives these up, in this order, before it breaks the table in two.
 _SPARE = ("r2", "weight", SQUARED_ERROR.key, BRIER.key, AIC.key, SIZE.key, BIC.key)

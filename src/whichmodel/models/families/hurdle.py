@@ -45,10 +45,9 @@ class Hurdle(ExtraZeros):
     def curvature(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         return np.where(y > 0, self.plain.curvature(_above_zero(y), eta, *rest[:-1]), 0)
 
-    def curvatures(self, y: Floats, eta: Floats, *rest: Floats) -> Curvatures | None:
+    def curvatures(self, y: Floats, eta: Floats, *rest: Floats) -> Curvatures:
         *own, zi = rest
-        plain = self.plain.curvatures(_above_zero(y), eta, *own)
-        assert plain is not None
+        plain = self.plain_curvatures(_above_zero(y), eta, *own)
         found = {pair: np.where(y > 0, each, 0) for pair, each in plain.items()}
         zeros = np.zeros_like(found[0, 0])
         return (
@@ -86,8 +85,13 @@ class CountHurdle(Hurdle):
         cut = odds * self.plain.curvature(_ZERO, eta, *own) - (odds * slope) * (slope + odds * slope)
         return np.where(y > 0, self.plain.curvature(y, eta, *own) + cut, 0)
 
-    def curvatures(self, y: Floats, eta: Floats, *rest: Floats) -> None:
-        return None
+    def plain_curvatures(self, y: Floats, eta: Floats, *rest: Floats) -> Curvatures:
+        odds, slopes = self._odds_of_zero(eta, *rest), self.plain.gradient(_ZERO, eta, *rest)
+        whole, at_zero = super().plain_curvatures(y, eta, *rest), super().plain_curvatures(_ZERO, eta, *rest)
+        return {
+            (i, j): each + odds * at_zero[i, j] - (odds * slopes[i]) * (slopes[j] + odds * slopes[j])
+            for (i, j), each in whole.items()
+        }
 
     def cdf(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         return 1 - self.survival(y, eta, *rest)

@@ -1,12 +1,19 @@
 """Counts with mean exp(eta) and variance mean + mean² / phi."""
 
 import numpy as np
-from scipy.special import betainc, gammaln
+from scipy.special import betainc
 
 from whichmodel.core.arrays import Floats
 from whichmodel.models.distributions import Normal
-from whichmodel.models.families.base import Counts, Parameter
-from whichmodel.numerics.special import log_rising, logistic, rising_slope, softplus
+from whichmodel.models.families.base import Counts, Curvatures, Parameter
+from whichmodel.numerics.special import (
+    log_factorial,
+    log_rising,
+    logistic,
+    rising_bend,
+    rising_slope,
+    softplus,
+)
 
 
 class NegativeBinomialFamily(Counts):
@@ -23,7 +30,7 @@ class NegativeBinomialFamily(Counts):
     def log_density(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         (phi,) = rest
         log_odds = eta - np.log(phi)
-        ways = log_rising(phi, y) - gammaln(y + 1)
+        ways = log_rising(phi, y) - log_factorial(y)
         return y * log_odds - (y + phi) * softplus(log_odds) + ways
 
     def gradient(self, y: Floats, eta: Floats, *rest: Floats) -> tuple[Floats, ...]:
@@ -35,6 +42,13 @@ class NegativeBinomialFamily(Counts):
     def curvature(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         log_odds = eta - np.log(rest[0])
         return (y + rest[0]) * logistic(log_odds) * logistic(-log_odds)
+
+    def curvatures(self, y: Floats, eta: Floats, *rest: Floats) -> Curvatures:
+        (phi,), (by_eta, by_phi) = rest, self.gradient(y, eta, *rest)
+        share = logistic(eta - np.log(phi))
+        across = -share * by_eta
+        of_phi = -(by_phi + by_eta + rising_bend(phi, y) + phi * share) - across
+        return {(0, 0): self.curvature(y, eta, *rest), (0, 1): across, (1, 1): of_phi}
 
     def cdf(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         (phi,) = rest

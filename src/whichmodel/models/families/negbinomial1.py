@@ -1,12 +1,12 @@
 """Counts with mean exp(eta) and variance mean × (1 + phi), as in glmmTMB's nbinom1."""
 
 import numpy as np
-from scipy.special import betainc, gammaln
+from scipy.special import betainc
 
 from whichmodel.core.arrays import Floats
 from whichmodel.models.distributions import Normal
 from whichmodel.models.families.base import Counts, Curvatures, Parameter
-from whichmodel.numerics.special import log_rising, rising_bend, rising_slope
+from whichmodel.numerics.special import log_factorial, log_rising, rising_bend, rising_slope
 
 
 class LinearNegativeBinomialFamily(Counts):
@@ -19,7 +19,7 @@ class LinearNegativeBinomialFamily(Counts):
     def log_density(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         (phi,) = rest
         size = np.exp(eta) / phi
-        return log_rising(size, y) - size * np.log1p(phi) - y * np.log1p(1 / phi) - gammaln(y + 1)
+        return log_rising(size, y) - size * np.log1p(phi) - y * np.log1p(1 / phi) - log_factorial(y)
 
     def gradient(self, y: Floats, eta: Floats, *rest: Floats) -> tuple[Floats, ...]:
         (phi,), mean = rest, np.exp(eta)

@@ -1,23 +1,27 @@
 """Counts whose mean and variance are exp(eta)."""
 
 import numpy as np
-from scipy.special import gammaln, pdtr
+from scipy.special import pdtr
 
 from whichmodel.core.arrays import Floats
-from whichmodel.models.families.base import Counts
+from whichmodel.models.families.base import Counts, Curvatures
+from whichmodel.numerics.special import log_factorial
 
 
 class PoissonFamily(Counts):
     distribution = "poisson"
 
     def log_density(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
-        return y * eta - np.exp(eta) - gammaln(y + 1)
+        return y * eta - np.exp(eta) - log_factorial(y)
 
     def gradient(self, y: Floats, eta: Floats, *rest: Floats) -> tuple[Floats, ...]:
         return (y - np.exp(eta),)
 
     def curvature(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         return np.exp(eta)
+
+    def curvatures(self, y: Floats, eta: Floats, *rest: Floats) -> Curvatures:
+        return {(0, 0): np.exp(eta)}
 
     def information(self, eta: Floats, *rest: Floats) -> Floats:
         return np.exp(eta)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from whichmodel.core.arrays import Floats
+from whichmodel.models.families.base import Curvatures
 from whichmodel.models.families.negbinomial import NegativeBinomialFamily
 from whichmodel.models.families.poisson import PoissonFamily
 from whichmodel.models.families.zeros import ExtraZeros
@@ -36,6 +37,16 @@ class ZeroInflated(ExtraZeros):
     def curvature(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         structural, slope = self._structural(y, eta, *rest), self.plain.gradient(_ZERO, eta, *rest[:-1])[0]
         return (1 - structural) * (self.plain.curvature(y, eta, *rest[:-1]) - structural * slope**2)
+
+    def curvatures(self, y: Floats, eta: Floats, *rest: Floats) -> Curvatures:
+        (*own, zi), structural = rest, self._structural(y, eta, *rest)
+        doubt, slopes = structural * (1 - structural), self.plain.gradient(_ZERO, eta, *own)
+        plain = self.plain_curvatures(y, eta, *own)
+        found = {
+            (i, j): (1 - structural) * each - doubt * slopes[i] * slopes[j] for (i, j), each in plain.items()
+        }
+        found |= {(i, len(rest)): doubt * slope for i, slope in enumerate(slopes)}
+        return found | {(len(rest), len(rest)): zi * (1 - zi) - doubt}
 
     def cdf(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         *own, zi = rest

@@ -6,7 +6,7 @@ import numpy as np
 
 from whichmodel.core.arrays import Bools, Floats
 from whichmodel.models.distributions import Beta
-from whichmodel.models.families.base import Family, Parameter
+from whichmodel.models.families.base import Curvatures, Family, Parameter
 from whichmodel.models.links.base import LOGIT, Link
 
 ZI = Parameter("zi", LOGIT, prior=Beta(0.5, 0.5), range=(1e-11, 1 - 1e-11))
@@ -32,6 +32,11 @@ class ExtraZeros(Family):
 
     def error_variance(self, *rest: Floats) -> Floats | None:
         return self.plain.error_variance(*rest[:-1])
+
+    def plain_curvatures(self, y: Floats, eta: Floats, *rest: Floats) -> Curvatures:
+        found = self.plain.curvatures(y, eta, *rest)
+        assert found is not None
+        return found
 
     def information(self, eta: Floats, *rest: Floats) -> Floats:
         return (1 - rest[-1]) * self.plain.information(eta, *rest[:-1])

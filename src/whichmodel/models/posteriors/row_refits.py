@@ -21,7 +21,7 @@ from whichmodel.numerics.quadrature import far_nodes, log_sum
 
 _BATCH_CELLS = 2**18
 _MOST_AT_ONCE = 64
-_STRAIGHT = 1e-3  # Over a linear predictor with less variance, no link bends.
+_STRAIGHT = 0.01  # Over a linear predictor with less variance, no link bends.
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,10 @@ def log_evidence_ratios(density: Density, peak: Peaks, data: Data, rows: Ints, *
     if not len(rows):
         return np.empty((len(changes), 0))
     some, censoring = data.take(rows), data.observations.censoring
-    columns = [part for predictor, _ in some.varying for part in (predictor.matrix, predictor.offset)]
+    columns = [part for each, _ in some.varying for part in (each.matrix.round(11), each.offset)]
     columns += [censoring.sides[rows].astype(float)] if censoring else []
     features = np.column_stack([*columns, some.observations.values, *some.observations.trials])
-    _, distinct, copies = np.unique(features.round(11), axis=0, return_index=True, return_inverse=True)
+    _, distinct, copies = np.unique(features, axis=0, return_index=True, return_inverse=True)
     at_once = np.clip(
         _BATCH_CELLS // max(len(density.rows.data), peak.points.shape[1] ** 2), 1, _MOST_AT_ONCE
     )
@@ -51,6 +51,8 @@ def log_evidence_ratios(density: Density, peak: Peaks, data: Data, rows: Ints, *
     for batch in track(np.array_split(rows[distinct], -(-len(distinct) // at_once)), "refit"):
         own, same = data.take(batch), peak.take(np.zeros(len(batch), np.intp))
         along = _own_directions(own, peak.points[0])
+        if not data.observations.family.link.has_units:
+            along[((along @ peak.spreads[0]) ** 2).sum(1) < _STRAIGHT] = 0
         before = _log_evidence(density, same, along)
         changed = [_changed(density, own, batch, change) for change in changes]
         peaks = [
@@ -96,13 +98,12 @@ def _own_directions(own: Data, point: Floats) -> Floats:
 
 
 def _log_evidence(density: Density, peaks: Peaks, own_directions: Floats) -> Floats:
-    loadings, count = np.einsum("fd,fde->fe", own_directions, peaks.spreads), len(own_directions)
-    if not density.rows.data.observations.family.link.has_units and (loadings**2).sum(1).max() < _STRAIGHT:
-        return np.where(peaks.converged, peaks.log_volumes, np.nan)
-    loadings /= np.linalg.norm(loadings, axis=1, keepdims=True) + 1e-300
-    directions = np.einsum("fde,fe->fd", peaks.spreads, loadings)
-    along, log_widths = far_nodes()
-    points = (peaks.points + along[:, None, None] * directions).reshape(-1, directions.shape[1])
-    heights = density(points, np.tile(np.arange(count), len(along))).reshape(len(along), -1) - peaks.values
-    over_normal = np.where(directions.any(1), log_sum(heights + log_widths[:, None]) - HALF_LOG_2PI, 0)
-    return np.where(peaks.converged, peaks.log_volumes + over_normal, np.nan)
+    """A row with no direction is left to Laplace's method alone."""
+    loadings, found = np.einsum("fd,fde->fe", own_directions, peaks.spreads), peaks.log_volumes
+    if len(bent := np.flatnonzero(loadings.any(1))):
+        loadings = loadings[bent] / np.linalg.norm(loadings[bent], axis=1, keepdims=True)
+        directions, (along, log_widths) = np.einsum("fde,fe->fd", peaks.spreads[bent], loadings), far_nodes()
+        points = (peaks.points[bent] + along[:, None, None] * directions).reshape(-1, directions.shape[1])
+        heights = density(points, np.tile(bent, len(along))).reshape(len(along), -1) - peaks.values[bent]
+        found[bent] += log_sum(heights + log_widths[:, None]) - HALF_LOG_2PI
+    return np.where(peaks.converged, found, np.nan)

@@ -137,7 +137,8 @@ class RegressionFit(Fit):
         return RegressionFit(self.candidate, self.formula, self.table, target, state)
 
     def hurry(self) -> None:
-        """Ask, before it is scored, for a LOO that need only be right to a few units."""
+        """Ask, before it is scored, for held-out scores that need only be right to a few units."""
+        self.state.hurried = True
 
     def examine(self) -> None:
         """Add the findings that take a fit to find. In a comparison, scoring does that."""

@@ -25,6 +25,7 @@ class State:
     draws: int
     seed: int
     findings: list[Finding] = field(default_factory=list)
+    hurried: bool = False
 
     @cached_property
     def regression(self) -> Regression:

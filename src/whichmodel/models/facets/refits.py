@@ -119,6 +119,7 @@ class RefittedFold(Predictive):
         return self._test.observations.chances(*self._test.at(self.regression.centre(self._rng))).T
 
     def log_density(self) -> Floats:
+        self.regression.posterior.hurried = self.state.hurried
         scores = self.regression.posterior.log_predictive(self._test, self._rng)
         if self.regression.posterior.unconfirmed:
             self.state.note(_UNCONFIRMED)

@@ -54,6 +54,7 @@ class Inference(ABC):
     leave_out_method = "computed exactly"
     # Whether `log_predictive` gave an approximation that failed its diagnostics, and could not be replaced.
     unconfirmed = False
+    hurried = False  # Whether such an approximation will do.
 
     def __init__(self, training: Training, prior: Prior) -> None:
         self.training, self.prior = training, prior

@@ -62,7 +62,7 @@ class GeneralPosterior(Inference):
             in_doubt = len(risky) and not self.diagnosis.refits_hold
             if self.training.family.one_peak or not in_doubt:  # Else a refit may find another peak.
                 scores[risky] = self.log_evidence_ratios(data, risky, Change(added=1))[0]
-            if in_doubt or np.isnan(scores).any():
+            if (in_doubt and not (self.hurried and self.training.family.one_peak)) or np.isnan(scores).any():
                 scores = self._by_draws(data, scores, rng)
         if np.isnan(scores).any():
             raise Undefined(

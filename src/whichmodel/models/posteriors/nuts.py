@@ -25,8 +25,9 @@ def sample_nuts(density: Density, peak: Peaks, draws: int, rng: np.random.Genera
         centre, spread = np.append(np.zeros(density.prior.size), middles), np.eye(size)
 
     def log_density(round_point: Floats) -> tuple[float, Floats]:
-        value, gradient = density.value_and_gradient(centre + spread @ round_point)
-        return value, gradient @ spread
+        with np.errstate(all="ignore"):
+            value, gradient = density.value_and_gradient(centre + spread @ round_point)
+            return value, gradient @ spread
 
     def unchanged(round_point: Floats) -> dict[str, Floats]:
         loop.advance()

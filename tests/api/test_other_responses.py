@@ -69,7 +69,7 @@ def test_classes_get_their_probabilities_in_order():
 def test_ratings_averaged_with_amounts_are_numbers():
     table = table_of("ordinal").assign(y=lambda table: pd.Index(GRADES).get_indexer(table["y"]))
     result = wm.compare("y ~ x", table, family=["ordinal", "normal"])
-    by_class = result.predict(NEW, {"ordinal": 1}).iloc[:, 1:].to_numpy() @ np.arange(4)
+    by_class = result.predict(NEW, {"ordinal": 1}).filter(like="p[").to_numpy() @ np.arange(4)
     expected = (by_class + result.predict(NEW, {"normal": 1})["mean"]) / 2
     assert np.allclose(result.predict(NEW, {"ordinal": 1, "normal": 1})["mean"], expected, atol=0.02)
     assert len(line(result.plot.curves(), "ordinal")[0]) == 100

@@ -219,6 +219,7 @@ def test_a_smooth_in_sigma_finds_how_the_spread_bends():
     result = wm.compare(["y ~ s(x)", "y ~ s(x); sigma ~ s(x)"], table)
     assert result.verdict.contenders == ("y ~ s(x); sigma ~ s(x)",)
     curve = result.fits[result.verdict.recommended].smooths().query("term == 'sigma: s(x)'")
+    assert set(curve["scale"]) == {"log(sigma)"}
     np.testing.assert_allclose(curve["estimate"], np.cos(curve["x"]) - np.cos(x).mean(), atol=0.35)
 
 
@@ -260,3 +261,20 @@ def test_layers_make_up_any_curvature_and_covariance(layers):
     np.testing.assert_allclose(
         layers.covariances(np.diag(directions @ matrix @ directions.T))[..., 0], matrix
     )
+
+
+def test_a_count_among_zeros_does_not_throw_loo():
+    rng, g = np.random.default_rng(5), np.arange(45) % 15
+    x = rng.normal(size=45)
+    y = rng.poisson(np.exp(1 + 0.6 * x + 1.5 * rng.normal(size=15)[g])) * (rng.random(45) > 0.3)
+    row = wm.compare("y ~ x + (1|g)", {"x": x, "y": y, "g": g}, family="zi_poisson", cv=45).table.iloc[0]
+    assert row.elpd_loo == pytest.approx(row.elpd_cv, abs=2)
+
+
+def test_a_power_of_the_times_leaves_a_weibull_model_as_it_was(table):
+    """Its shape is then 20 times as large, and all its effects are small."""
+    pairs = table.assign(g=np.arange(ROWS) // 2, root=table.time**0.05)
+    fits = [wm.Model(f"Surv({time}, status) ~ x + (1|g)").fit(pairs) for time in ("time", "root")]
+    jacobian = np.log(0.05 * pairs.root / pairs.time)[pairs.status].sum()
+    first, second = (fit.maximum_likelihood.maximum().log_lik for fit in fits)
+    assert second + jacobian == pytest.approx(first, abs=0.01)

@@ -83,3 +83,53 @@ def test_one_step_folds_of_a_long_table_are_those_of_refits(monkeypatch):
     quick = wm.compare("y ~ .", table).table["elpd_cv"].item()
     monkeypatch.setattr("whichmodel.models.folds.one_step.OneStepFold.suits", lambda training: False)
     assert quick == pytest.approx(wm.compare("y ~ .", table).table["elpd_cv"].item(), abs=0.1)
+
+
+@pytest.mark.parametrize("seed", [3, 4])
+def test_the_edge_of_a_link_is_no_rows_score(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 4, 200)
+    fit = wm.Model("y ~ x", "bernoulli(identity)").fit({"x": x, "y": rng.random(200) < 0.03 + 0.2 * x})
+    assert wm.loo(fit).elpd == pytest.approx(loo_by_importance(fit), abs=2)
+    assert fit.predict({"x": [-6, 2, 12]})["mean"].isna().tolist() == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    "family", ["normal", "student", "lognormal", "gamma", "weibull", "loglogistic", "beta"]
+)
+@pytest.mark.parametrize("bounds", ["lower={0}", "upper={1}", "lower={0}, upper={1}"])
+def test_the_mean_between_bounds_is_that_of_the_draws(family, bounds):
+    _, table = simulated_table(family, np.random.default_rng(0), 200)
+    fit = wm.Model(f"censored(y, {bounds.format(*table.y.quantile([0.3, 0.7]))}) ~ x", family).fit(table)
+    rows = fit.training.data.take(np.zeros(50_000, int))
+    predictors = rows.at(fit.state.regression.estimates.parameters)
+    drawn = rows.observations.simulate(np.random.default_rng(1), *predictors)
+    assert rows.observations.mean(*predictors)[0] == pytest.approx(drawn.mean(), abs=drawn.std() / 50)
+
+
+def test_two_levels_of_text_need_an_order_too():
+    table = {
+        "x": np.arange(40.0),
+        "y": ["Low", "High", "Low", "Low"] * 5 + ["High", "High", "Low", "High"] * 5,
+    }
+    with pytest.raises(wm.InputError, match=r"ordered\(y"):
+        wm.Model("y ~ x", "ordinal").fit(table)
+    means = wm.Model('ordered(y, ["Low", "High"]) ~ x', "ordinal").fit(table).summary()["mean"]
+    assert list(means.index) == ["x", "cut[Low|High]"] and means["x"] > 0
+
+
+def test_classes_beside_amounts_are_predicted_both_ways_whatever_the_weights():
+    formula, table = simulated_table("ordinal", np.random.default_rng(0), 200)
+    result = wm.compare(formula, table, family=["ordinal", "normal"])
+    by_class, by_amount = (result.predict({"x": [0.0]}, {name: 1}).iloc[0] for name in ("ordinal", "normal"))
+    assert by_class.index.equals(by_amount.index)
+    assert by_class["mean"] == pytest.approx(by_class.filter(like="p[") @ np.arange(1, 5), abs=0.01)
+    means = result.fits["normal"].summary()["mean"]
+    law = stats.norm(means["intercept"], means["sigma"])
+    assert by_amount["p[2]"] == pytest.approx(law.cdf(2.5) - law.cdf(1.5), abs=0.01)
+
+
+def test_a_studys_truth_takes_the_family_that_is_named():
+    formula, table = simulated_table("ordinal", np.random.default_rng(0), 150)
+    study = wm.study(["y ~ 1", formula], formula, data=table, family="ordinal", replicates=3, criteria="aic")
+    assert study.truth == formula

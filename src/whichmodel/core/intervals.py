@@ -110,16 +110,29 @@ def _survival(mixture: Mixture, times: Floats, rng: np.random.Generator) -> Floa
     return np.array([(responses > time).mean(0) for time in times])
 
 
+def amounts_and_classes(
+    weights: Mapping[NewRows, float], table: pd.DataFrame, level: float, seed: int, classes: Classes
+) -> pd.DataFrame:
+    """Where some candidates take whole numbers for classes, and others for amounts."""
+    return pd.concat([amounts(weights, table, level, seed), _by_class(weights, table, classes)], axis=1)
+
+
+def _chances(model: NewRows, table: pd.DataFrame, classes: Classes) -> Floats:
+    """A model of amounts may leave some probability to other values."""
+    predicted = model.predict(table)
+    if model.classes:
+        return predicted.chances()[:, model.classes.positions(classes.values)]
+    alone, values = Mixture([predicted], [1.0]), np.outer(classes.values, np.ones(len(table)))
+    above = [_survival(alone, values + half, np.random.default_rng(0)) for half in (-0.5, 0.5)]
+    return (above[0] - above[1]).T
+
+
 def _by_class(weights: Mapping[NewRows, float], table: pd.DataFrame, classes: Classes) -> pd.DataFrame:
     chances = np.zeros((len(table), len(classes.labels)))
     for model, weight in weights.items():
-        assert model.classes is not None
-        order = model.classes.positions(classes.values)
         for start in range(0, len(table), _BLOCK_ROWS):
             rows = slice(start, start + _BLOCK_ROWS)
-            chances[rows] += (
-                weight / sum(weights.values()) * model.predict(table.iloc[rows]).chances()[:, order]
-            )
+            chances[rows] += weight / sum(weights.values()) * _chances(model, table.iloc[rows], classes)
     found = pd.DataFrame(chances, table.index, [f"p[{label}]" for label in classes.labels])
     found.insert(0, "class", pd.Index(classes.labels)[chances.argmax(1)])
     return found

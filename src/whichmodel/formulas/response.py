@@ -38,6 +38,7 @@ class Response:
     trials: Floats | None = None
     transform: Transform | None = None
     event: str | None = None
+    non_event: str | None = None
     classes: Classes | None = None
     ordered: bool = False
     censoring: Censoring | None = None
@@ -191,7 +192,12 @@ def _of_levels(node: Node, scope: Scope, in_order: Category | None = None) -> Re
         raise InputError(f"{name} is {levels[0]!r} in every row used, so there is nothing to predict.")
     if len(levels) == 2:
         event = levels[1] if in_order else plain_event(levels) or levels[1]
-        return Response(name, (category.codes == levels.index(event)).astype(np.float64), rows, event=event)
+        values, other = (
+            (category.codes == levels.index(event)).astype(np.float64),
+            levels[1 - levels.index(event)],
+        )
+        ordered = ordered or not scope.holds_levels(node) or plain_event(levels) is not None
+        return Response(name, values, rows, event=event, non_event=other, ordered=ordered)
     own = scope.column(node.name) if node.kind == "column" else pd.Series(scope.numbers(node, node))
     classes = Classes.of(own.iloc[np.unique(category.codes, return_index=True)[1]].tolist())
     return Response(name, classes.values[category.codes], rows, classes=classes, ordered=ordered)

@@ -9,6 +9,7 @@ from whichmodel.core.findings import Finding
 from whichmodel.core.wording import counted, listed
 from whichmodel.models.density import Density
 from whichmodel.models.families.base import SIGMA
+from whichmodel.models.families.hurdle import CountHurdle
 from whichmodel.models.predictor import Data
 from whichmodel.models.training import Training
 from whichmodel.numerics.least_squares import invert_triangle
@@ -90,21 +91,19 @@ def _obstacle(likelihood: Density, point: Floats, next_step: Floats) -> Finding 
 
 def _count_outside(data: Data, point: Floats) -> int:
     eta, link = data.at(point)[0], data.observations.family.link
-    margin = 1e-6 * np.abs(eta).mean()
-    return int(np.count_nonzero(~(link.is_inside(eta - margin) & link.is_inside(eta + margin))))
+    return int(np.count_nonzero(link.reaches_edge(eta, 1e-6 * np.abs(eta).mean())))
 
 
 def _separation(training: Training, runaway: Floats) -> Finding:
     """Name the terms along which the likelihood rises for ever."""
     pull = (np.abs(runaway).sum(0) * training.data.location.matrix.std(0))[1:]
-    terms = [
-        term for term, columns in training.design.terms.items() if pull[columns].sum() > 0.05 * pull.sum()
-    ]
-    what = (
-        "picks out rows that are all censored"
-        if training.data.observations.censoring
-        else "can predict some responses with certainty"
-    )
+    least = 0.05 * max(pull.sum(), 0.02 * np.abs(runaway @ training.data.location.matrix.T).max())
+    terms = [term for term, columns in training.design.terms.items() if pull[columns].sum() > least]
+    what = "can predict some responses with certainty"
+    if training.data.observations.censoring:
+        what = "picks out rows that are all censored"
+    elif isinstance(training.family, CountHurdle):
+        what = "picks out rows whose counts are never above 1"
     return Finding(
         "separation",
         f"Separation: {listed(terms) or 'the intercept'} {what}, so the likelihood has no maximum and "

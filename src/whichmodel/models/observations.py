@@ -85,6 +85,8 @@ class Observations:
     def scale_of(self, response: str) -> str:
         """What the linear predictor measures, in words."""
         name, link = self.transform.text if self.transform else response, self.family.link
+        if isinstance(self.family, ClassFamily):
+            return f"the {'log odds' if link.name == 'logit' else link.name} of {name}"
         if self.family.distribution.endswith("lognormal"):
             return f"log({name})"
         return name if link.domain == "real" else f"{link.name}({name})"
@@ -145,6 +147,18 @@ class Observations:
         """About the mean of the curvature along the location, were no row censored."""
         return information_of(self.family, predictors, self.trials)
 
+    @property
+    def bends_with_spread(self) -> bool:
+        """Whether the log-likelihood leaves a parabola within the response's own spread, however small."""
+        family = self.family
+        return family.link.has_units or family.location_scale or self.censoring is not None
+
+    def bending(self, *predictors: Floats) -> Floats:
+        """It turns the location's variance into looseness: 1 where the likelihood bends within an sd."""
+        if not self.bends_with_spread:
+            return np.ones(1)
+        return np.maximum(self.information(*predictors), 0 if self.family.link.has_units else 1)
+
     def noise_variance(self, centre: float, *others: Floats) -> Floats:
         """What the family adds to the variance of a linear predictor (Nakagawa et al. 2017)."""
         family = self.family
@@ -183,16 +197,16 @@ class Observations:
             if not self.classes.numeric:
                 raise Undefined("Classes have no mean, so there is no R² or squared error.", "no_mean")
             return np.tensordot(self.classes.values, self.chances(*predictors), 1)
-        with np.errstate(over="ignore", divide="ignore"):
+        with np.errstate(all="ignore"):
             eta, *rest = self._arguments(*predictors)
             bounds = self.censoring and self.censoring.bounds
-            mean = family.clipped_mean(*bounds, eta, *rest) if bounds else family.mean(eta, *rest)
-            if mean is not None and (transform is None or transform.linear):
+            mean = _clipped_mean(family, *bounds, eta, *rest) if bounds else family.mean(eta, *rest)
+            if transform is None or transform.linear:
                 return mean if transform is None else transform.inverse(mean)
             normal_errors = family.gaussian and not bounds
-            if not (transform and normal_errors and transform.has_mean(heavy_tails=family.name != "normal")):
+            if not (normal_errors and transform.has_mean(heavy_tails=family.name != "normal")):
                 raise Undefined(
-                    f"With {family.name} errors on {transform.text if transform else 'a bounded scale'}, the "
+                    f"With {family.name} errors on {transform.text}, the "
                     "response has no usable mean, so there is no R² or squared error.",
                     "no_mean",
                 )
@@ -255,6 +269,16 @@ class Observations:
 
     def _forward(self, values: Floats) -> Floats:
         return values if self.transform is None else self.transform.forward(values)
+
+
+def _clipped_mean(family: Family, low: Floats, high: Floats, *arguments: Floats) -> Floats:
+    if np.isfinite(high).all():
+        mean = family.partial_mean(high, *arguments) + high * family.survival(high, *arguments)
+    else:
+        mean = family.mean(*arguments)
+    if np.isfinite(low).all():
+        mean = mean + low * family.cdf(low, *arguments) - family.partial_mean(low, *arguments)
+    return mean
 
 
 class Rounded(Observations):

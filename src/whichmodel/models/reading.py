@@ -67,7 +67,11 @@ def read_observations(
 
 def _of_classes(response: Response, values: Floats, family: ClassFamily) -> Observations:
     if response.two_valued:
-        return Observations(family.of(["0", "1"], values), values, values)
+        numbers = [label(each) for each in np.unique(response.values)]
+        labels = [response.non_event, str(response.event)] if response.non_event else numbers
+        if family.distribution == "ordinal" and response.non_event and not response.ordered:
+            raise InputError(unordered(column_node(response.name).text, labels))
+        return Observations(family.of(labels, values), values, values)
     classes = response.classes or Classes.of(
         [int(v) if v % 1 == 0 else v for v in np.unique(values).tolist()]
     )

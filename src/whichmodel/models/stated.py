@@ -39,6 +39,8 @@ def assign(
     """Match names to parameters. A narrower name wins: a column over its term, and a term over `coef`."""
     extras = {e.name: _on_link_scale(e, priors[e.name]) for e in family.extras if e.name in priors}
     columns = {name: _columns(name, design) for name in priors if name not in EXTRAS}
+    if family.distribution == "ordinal":  # Its cuts take the intercept's place.
+        columns.pop("intercept", None)
     coefficients = {}
     for name in sorted(columns, key=lambda name: (name != "coef", -len(columns[name]))):
         if columns[name]:
@@ -59,6 +61,10 @@ def check_all_used(models: Sequence[tuple[Collection[str], Stated, Design]]) -> 
         for name in names:
             if name not in used:
                 known = ["intercept", "coef", *design.terms, *sorted(EXTRAS), *stated.variances]
+                if name.startswith("cut[") or name.startswith(tuple(f"{extra}: " for extra in EXTRAS)):
+                    raise InputError(
+                        f"{name!r} keeps its default prior, and cannot be given another. Remove it."
+                    )
                 hint = "Remove it." if name in known else suggestion(name, known)
                 raise InputError(f"There is a prior for {name!r}, but no model has that parameter. {hint}")
 

@@ -158,7 +158,7 @@ class ComparisonPlots:
         """Each smooth in its 95% band, centred and on the scale of the link."""
         fits = {name: fit for name, fit in multilevel_fits(self._bound).items() if fit.has_smooths}
         fit = fits[self._analysis.one(model, fits, "smooths")]
-        return effects.smooths(fit.smooths(), fit.training.all_rows.observations.scale_of(self._response))
+        return effects.smooths(fit.smooths())
 
     def differences(
         self,

@@ -18,7 +18,15 @@ from whichmodel.core.arrays import Names
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import NewRows
 from whichmodel.core.findings import Finding
-from whichmodel.core.intervals import DRAWS, LEAST_WEIGHT, averaged, common_classes, intervals, survival_times
+from whichmodel.core.intervals import (
+    DRAWS,
+    LEAST_WEIGHT,
+    amounts_and_classes,
+    averaged,
+    common_classes,
+    intervals,
+    survival_times,
+)
 from whichmodel.core.verdict import Verdict
 from whichmodel.core.wording import listed
 from whichmodel.decide.weighting import DEFAULT, weights_by
@@ -139,6 +147,9 @@ class Comparison(Result):
         """
         targets = [fit.target for fit in self.fits.values()]
         at = survival_times(next((each for each in targets if each.survival), targets[0]), times)
+        classes = next((each.classes for each in targets if each.classes and each.classes.numeric), None)
+        if classes and not self._record.target.classes and not (classes.values % 1).any():
+            return amounts_and_classes(self._mixture(weights), self._read(data), level, self._seed, classes)
         return intervals(self._mixture(weights), self._read(data), level, self._seed, at)
 
     def predict_draws(self, data: Any, weights: Weights = DEFAULT) -> NDArray[Any]:

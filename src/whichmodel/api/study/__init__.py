@@ -23,6 +23,8 @@ from whichmodel.engine.problem import check_count, check_seed
 from whichmodel.engine.study.replicates import StudyPlan, Trial, read_alike
 from whichmodel.engine.study.truths import FittedTruth, Polynomial, as_simulator
 from whichmodel.engine.workers import Workers
+from whichmodel.models.families import AUTO
+from whichmodel.models.model import Model
 from whichmodel.present.progress import progress_bar
 from whichmodel.tables.read import as_table
 
@@ -88,6 +90,8 @@ def study(
     if truth is not None and truth not in candidates:
         raise InputError(f"The truth {truth!r} is not a candidate. {suggestion(str(truth), candidates)}")
     checked = None if sizes is None else _sizes(sizes)
+    if isinstance(simulate, str) and len(named := np.unique(family or [])) == 1 and named[0] != AUTO:
+        simulate = Model(simulate, str(named[0]))
     simulator = as_simulator(simulate, table, candidates, seed, weights, group=group, time=time)
     checked = checked or [simulator.rows if isinstance(simulator, FittedTruth) else 100]
     if cv is not None:

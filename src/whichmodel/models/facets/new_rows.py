@@ -78,6 +78,16 @@ class DrawnRows(Predictive):
         """`values` may be sets × rows."""
         return self._averaged(partial(self.observations.cdf, values[..., None, :]))
 
+    def _where_possible(
+        self, means: Floats, predictors: list[Floats], rng: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """With new responses. A row has neither if its link most likely gives it no possible mean."""
+        responses, link = self.observations.simulate(rng, *predictors), self.observations.family.link
+        if not (outside := link.reaches_edge(predictors[0], 0.0)).any():
+            return means, responses
+        lost, infinite = outside.mean(0) > 0.5, outside & (link.domain == "reciprocal")
+        return np.where(lost | infinite, np.nan, means), np.where(lost, np.nan, responses)
+
     def _averaged(self, function: Callable[..., Floats]) -> Floats:
         predictors = self.predictors(_AVERAGED_DRAWS, np.random.default_rng(0))
         batches = zip(*(np.split(each, _AVERAGED_DRAWS // _BATCH) for each in predictors), strict=True)
@@ -101,4 +111,4 @@ class SampledRows(DrawnRows):
             means = self.observations.mean(*predictors)
         except Undefined:
             means = np.full_like(predictors[0], np.nan)
-        return means, self.observations.simulate(rng, *predictors)
+        return self._where_possible(means, predictors, rng)

@@ -54,6 +54,8 @@ class Family(ABC):
     has_trials: ClassVar[bool] = False
     # `linearise(y)` is normal around eta, so least squares is exact.
     gaussian: bool = False
+    # Whether its shape stays the same as its spread shrinks. Others then become normal.
+    location_scale: ClassVar[bool] = False
     # Whether the likelihood has one peak in the coefficients. Heavy tails can give it more.
     one_peak: ClassVar[bool] = True
 
@@ -122,9 +124,9 @@ class Family(ABC):
         """The log of `survival`, or of `cdf`."""
         return np.log((self.survival if upper else self.cdf)(y, eta, *rest))
 
-    def clipped_mean(self, low: Floats, high: Floats, eta: Floats, *rest: Floats) -> Floats | None:
-        """That of the response once it is held between two bounds, where there is a closed form."""
-        return None
+    def partial_mean(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        """The part of the mean that comes from responses up to a finite y, for a continuous family."""
+        raise NotImplementedError
 
     @abstractmethod
     def simulate(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:

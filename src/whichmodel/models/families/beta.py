@@ -67,5 +67,9 @@ class BetaFamily(Family):
     def survival(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         return self.cdf(1 - y, -eta, *rest)
 
+    def partial_mean(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        a, b = shapes(eta, rest[0])
+        return logistic(eta) * betainc(a + 1, b, np.clip(y, 0, 1))
+
     def simulate(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
         return rng.beta(*shapes(eta, rest[0])).clip(1e-300, 1 - 2e-16)  # Rounding must not reach 0 or 1.

@@ -70,5 +70,8 @@ class GammaFamily(PositiveMean):
             gap = x + 1 - shape if upper else shape * (1 - x / (shape + 1))
             return np.where(found > _LEAST_LOG, found, shape * np.log(x) - x - gammaln(shape) - np.log(gap))
 
+    def partial_mean(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        return np.exp(eta) * gammainc(rest[0] + 1, rest[0] * np.maximum(y, 0) * np.exp(-eta))
+
     def simulate(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
         return rng.gamma(rest[0], np.exp(eta) / rest[0])

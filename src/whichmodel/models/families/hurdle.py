@@ -64,6 +64,9 @@ class Hurdle(ExtraZeros):
         *own, zi = rest
         return np.where(y < 0, 1.0, (1 - zi) * self.plain.survival(y, eta, *own))
 
+    def partial_mean(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        return (1 - rest[-1]) * self.plain.partial_mean(y, eta, *rest[:-1])
+
     def _log_density(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         return self.plain.log_density(y, eta, *rest)
 

@@ -17,6 +17,7 @@ class Lifetimes(Family):
     location = Parameter("scale", LOG)
     extras = (Parameter("shape", prior=Normal(0.5, 3), range=(1e-6, 1e10), collapse=1, effect=0.35),)
     support = "numbers above 0"
+    location_scale = True
     variance_of_z: ClassVar[float]
     information_of_z: ClassVar[float]
 

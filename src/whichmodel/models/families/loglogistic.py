@@ -1,6 +1,7 @@
 """A time with median exp(eta), whose hazard can rise and then fall."""
 
 import numpy as np
+from scipy.special import betainc
 
 from whichmodel.core.arrays import Floats
 from whichmodel.models.families.lifetimes import Lifetimes
@@ -23,6 +24,9 @@ class LogLogisticFamily(Lifetimes):
     def mean(self, eta: Floats, *rest: Floats) -> Floats:
         """It is infinite with a shape of 1 or less."""
         return np.exp(eta) * np.where(rest[0] > 1, 1 / np.sinc(1 / np.maximum(rest[0], 1)), np.inf)
+
+    def partial_mean(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        return self.mean(eta, *rest) * betainc(1 + 1 / rest[0], 1 - 1 / rest[0], self.cdf(y, eta, *rest))
 
     def simulate(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
         return np.exp(eta + rng.logistic(size=eta.shape) / rest[0])

@@ -23,8 +23,8 @@ class LogNormalFamily(NormalFamily):
     def log_density(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         return super().log_density(y, eta, *rest) - self.linearise(y)
 
-    def clipped_mean(self, low: Floats, high: Floats, eta: Floats, *rest: Floats) -> None:
-        return None
+    def partial_mean(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        return self.mean(eta, *rest) * self.cdf(y, eta + rest[0] ** 2, *rest)
 
     def simulate(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
         return np.exp(super().simulate(rng, eta, *rest))

@@ -57,15 +57,9 @@ class NormalFamily(Family):
     def log_tail(self, y: Floats, upper: bool, eta: Floats, *rest: Floats) -> Floats:
         return log_ndtr((self.linearise(y) - eta) / (-rest[0] if upper else rest[0]))
 
-    def clipped_mean(self, low: Floats, high: Floats, eta: Floats, *rest: Floats) -> Floats | None:
-        (sigma,) = rest
-        return eta + sigma * (_mean_excess((eta - low) / sigma) - _mean_excess((high - eta) / sigma))
+    def partial_mean(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        z = (y - eta) / rest[0]
+        return eta * ndtr(z) - rest[0] * np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
 
     def simulate(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
         return eta + rest[0] * rng.standard_normal(eta.shape)
-
-
-def _mean_excess(z: Floats) -> Floats:
-    """How far a standard normal lies above z on average, counting 0 where it lies below."""
-    z = np.minimum(z, 40)
-    return np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) - z * ndtr(-z)

@@ -12,6 +12,7 @@ class StudentFamily(Family):
     distribution = "student"
     extras = (SIGMA, Parameter("nu", prior=OfLog(Gamma(2, 0.1)), range=(1e-6, 1e6)))
     other_links = ("log", "inverse")
+    location_scale = True
     one_peak = False
 
     def linearise(self, y: Floats, *trials: Floats) -> Floats:
@@ -54,6 +55,11 @@ class StudentFamily(Family):
 
     def survival(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         return stdtr(rest[1], (eta - y) / rest[0])
+
+    def partial_mean(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        sigma, nu = rest
+        tail = (nu * sigma**2 + (y - eta) ** 2) / (nu - 1) * np.exp(self.log_density(y, eta, *rest))
+        return np.where(nu > 1, eta * self.cdf(y, eta, *rest) - tail, np.nan)
 
     def simulate(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
         return eta + rest[0] * rng.standard_t(rest[1], eta.shape)

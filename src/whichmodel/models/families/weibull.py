@@ -1,7 +1,7 @@
 """A time whose hazard rises with a shape above 1, and falls with one below. Its scale is exp(eta)."""
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammainc, gammaln
 
 from whichmodel.core.arrays import Floats
 from whichmodel.models.families.lifetimes import Lifetimes
@@ -24,6 +24,9 @@ class WeibullFamily(Lifetimes):
 
     def mean(self, eta: Floats, *rest: Floats) -> Floats:
         return np.exp(eta + gammaln(1 + 1 / rest[0]))
+
+    def partial_mean(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
+        return self.mean(eta, *rest) * gammainc(1 + 1 / rest[0], -self.log_tail(y, True, eta, *rest))
 
     def simulate(self, rng: np.random.Generator, eta: Floats, *rest: Floats) -> Floats:
         return np.exp(eta + np.log(rng.standard_exponential(eta.shape)) / rest[0])

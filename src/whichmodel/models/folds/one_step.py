@@ -113,8 +113,7 @@ class OneStepFold(Predictive):
         point = start - spread @ in_sds
         before = gone.at(start)
         moves = [np.abs(new - old) for new, old in zip(gone.at(point), before, strict=True)]
-        if data.observations.family.link.has_units:  # Its scale is that of the errors.
-            moves[0] *= np.sqrt(gone.observations.information(*before))
+        moves[0] *= np.sqrt(gone.observations.bending(*before))
         error = max(move.mean() for move in moves) * (in_sds @ in_sds)
         if error > 10 * _LARGEST_ERROR or max(move.max() for move in moves) > _LONGEST_STEP:
             return None

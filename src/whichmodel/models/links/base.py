@@ -44,9 +44,9 @@ class Link(ABC):
         """The first two derivatives of `inverse`, for a link that can serve another domain than its own."""
         raise NotImplementedError
 
-    def is_inside(self, eta: Floats) -> Bools:
-        """Whether it gives the parameter a possible value."""
-        return np.ones(eta.shape, bool)
+    def reaches_edge(self, eta: Floats, by: Floats | float) -> Bools:
+        """Whether moving eta by so much, either way, could give the parameter an impossible value."""
+        return np.zeros(eta.shape, bool)
 
 
 class Identity(Link):

@@ -33,7 +33,7 @@ class Crossed(Link):
             self._link.slopes(eta),
             self._natural.slopes(self.natural(eta)),
         )
-        inside = self.is_inside(eta)
+        inside = self._is_inside(eta)
         first = np.where(inside, slope / their_slope, 0)
         return first, np.where(inside, (bend - their_bend * first**2) / their_slope, 0)
 
@@ -43,6 +43,9 @@ class Crossed(Link):
             values = np.maximum(values, _LEAST_SHARE * np.abs(values).mean())
         return self.forward(values)
 
-    def is_inside(self, eta: Floats) -> Bools:
+    def reaches_edge(self, eta: Floats, by: Floats | float) -> Bools:
+        return ~(self._is_inside(eta - by) & self._is_inside(eta + by))
+
+    def _is_inside(self, eta: Floats) -> Bools:
         low, high = _EDGES[self._natural.domain]
         return ((values := self.inverse(eta)) > low) & (values < high)

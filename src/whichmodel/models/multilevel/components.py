@@ -109,8 +109,8 @@ def group_effects(state: MultilevelState, level: float) -> pd.DataFrame:
     return pd.concat(parts).reset_index()
 
 
-def smooths(state: MultilevelState, level: float) -> pd.DataFrame:
-    layout, parts = state.layout, []
+def smooths(state: MultilevelState, level: float, response: str) -> pd.DataFrame:
+    layout, parts, of_mean = state.layout, [], state.model.table.scale_of(response)
     if not layout.curves:
         raise InputError("This model has no smooth. Add one, as in y ~ s(x).")
     for index, curve in enumerate(layout.curves):
@@ -119,11 +119,18 @@ def smooths(state: MultilevelState, level: float) -> pd.DataFrame:
             np.linspace(own.x.min(), own.x.max(), _POINTS),
             _by_location(state, curve.parameter, [curve.term]),
         )
+        scale = f"{curve.parameter.link.name}({curve.parameter.name})" if curve.parameter else of_mean
         df = 1 + state.bends_learned[index] / len(names)
         for place, name in enumerate(names):
             heights = np.outer(slopes[:, place], x - own.x.mean()) + bends[:, place] @ own.bends(x).T
             low, high = np.quantile(heights, tails(level), axis=0)
-            labels = {"term": name, "level": own.label, "argument": curve.smoother.argument, "x": x}
+            labels = {
+                "term": name,
+                "level": own.label,
+                "argument": curve.smoother.argument,
+                "scale": scale,
+                "x": x,
+            }
             parts.append(
                 pd.DataFrame(labels | {"estimate": heights.mean(0), "low": low, "high": high, "df": df})
             )

@@ -72,8 +72,8 @@ class MultilevelFit(RegressionFit):
         return components.group_effects(self._own, level)
 
     def smooths(self, level: float = 0.95) -> pd.DataFrame:
-        """Each smooth along `x`, centred and on the scale of the link, with its degrees of freedom `df`."""
-        return components.smooths(self._own, level)
+        """Each smooth along `x`, centred and on the `scale` of its link, with its degrees of freedom `df`."""
+        return components.smooths(self._own, level, str(self.target.response))
 
     def hurry(self) -> None:
         self._own.model.effort = MODE_ALONE

@@ -75,8 +75,7 @@ class Laplace(Conditional):
         )
 
         def of_determinant(index: int) -> Floats:
-            in_units = index == 0 and observations.family.link.has_units
-            step = _STEP / np.sqrt(observations.information(*predictors)) if in_units else _STEP
+            step = _STEP if index else _STEP / np.sqrt(observations.bending(*predictors))
             before, after = (
                 layer_weights(observations, moved(predictors, index, by), layers) for by in (-step, step)
             )

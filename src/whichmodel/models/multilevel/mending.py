@@ -9,6 +9,7 @@ import numpy as np
 from whichmodel.core.arrays import Bools, Floats
 from whichmodel.core.errors import FitError
 from whichmodel.core.progress import track
+from whichmodel.models.families.zero_inflated import ZeroInflated
 from whichmodel.models.multilevel.conditional import Conditional, Sites
 from whichmodel.models.multilevel.effort import Effort
 from whichmodel.models.multilevel.laplace import touching
@@ -80,6 +81,8 @@ class Mender:
         # The far side of a score that falls ever faster shows only once the nodes are weighted towards it.
         moved = np.exp(nodes.log_weights[:, None] + sign * (by_node - scores - unseen_sway))
         sway = np.maximum(*(_variance(by_node, each) for each in (weights[:, None], moved))) + unseen_sway
+        # One far node may take all of that weight, and then shows only in how far it has moved the score.
+        sway = np.maximum(sway, np.abs(weights @ by_node - scores))
 
         risk = np.fmax(np.median(risk, axis=0), _GRAVE * sway / reach)
         cost = _REFIT_OVERHEAD + (len(weights) + _STEPS_TO_MODE) * self.posterior.rows.work
@@ -102,11 +105,18 @@ class Mender:
         assert isinstance(rows, LayeredRows)
         return np.zeros((1, 1)), rows.risks()
 
+    @property
+    def _two_peaked(self) -> bool:
+        """Whether a small group's effect may be, by an outlier or by zeros that may be structural."""
+        return not self.table.family.one_peak or isinstance(self.table.family, ZeroInflated)
+
     def _at_each(self, nodes: Nodes) -> bool:
         """Whether to integrate the groups at each node. Otherwise the centre's corrections serve for all.
 
-        That errs by up to 1 in a total, unless heavy tails give a group's effects two peaks.
+        That errs by up to 1 in a total, unless a group's effects have two peaks.
         """
+        if isinstance(self.table.family, ZeroInflated) and not self.new and nodes.at.fit.columns.terms:
+            return True  # One count among zeros is enough, however tight the other groups are.
         if looseness_of_groups(fit := nodes.centre.fit) < _VERY_LOOSE:
             return False
         pairs = (np.bincount(fit.columns.terms[0].codes) ** 2).sum() * len(nodes.log_ratios)
@@ -129,7 +139,7 @@ class Mender:
         share = 1 if len(mean) > 1 and not new else _GROUPS
         own, budget = groups.variances(rows), max(share * self.effort.work, _GROUPS_PER_ROW * mean.size)
         risk = risks(bend, sites, mean, own, sign)
-        if not fit.observations.family.one_peak:  # Then a row with no pull may yet be all but a second peak.
+        if self._two_peaked:  # Then a row with no pull may yet be all but a second peak.
             risk += (own * bend) ** 2
         # The rest feel a new row through its group's effects, which take up some of its pull.
         softened = 1 + sites.weight * own if new else 1

@@ -72,7 +72,7 @@ class GroupedRows(DrawnRows):
             means = self._over_new_groups(which, eta).mean()
         except Undefined:
             means = np.full((count, len(self.observations)), np.nan)
-        return means, self.observations.simulate(rng, *self._with_new_groups(which, eta, rng))
+        return self._where_possible(means, self._with_new_groups(which, eta, rng), rng)
 
     def _spaced(self, count: int) -> Ints:
         return np.arange(count) * len(self.source.points) // count

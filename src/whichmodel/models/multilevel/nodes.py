@@ -15,12 +15,12 @@ MOST_DIMENSIONS = 5
 
 
 def bending(observations: Observations, extras: list[Floats]) -> Floats:
-    """It turns a linear predictor's variance into looseness: 1 where the likelihood bends within an sd."""
+    """`Observations.bending`, wherever the linear predictor lies."""
     family = observations.family
-    if not family.link.has_units:
+    if not observations.bends_with_spread:
         return np.ones(1)
-    usual = family.name == family.distribution
-    return observations.information(np.zeros(1) if usual else observations.linearised(), *extras)
+    anywhere = family.name == family.distribution and family.link.domain != "probability"
+    return observations.bending(np.zeros(1) if anywhere else observations.linearised(), *extras)
 
 
 def nodes_for(looseness: Floats, dimensions: int = 1) -> tuple[Floats, Floats]:

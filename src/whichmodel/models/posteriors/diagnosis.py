@@ -45,8 +45,9 @@ class Diagnosis:
     @cached_property
     def is_sure(self) -> bool:
         """Whether the rows are so many that no link bends within the posterior, which is then not skewed."""
-        on_own_scale = self._data.observations.family.link.has_units
-        variances = self._variances * self._information if on_own_scale else self._variances
+        observations, variances = self._data.observations, self._variances
+        if observations.bends_with_spread:
+            variances = variances * observations.bending(*self._data.at(self._mode))
         largest = max(
             (self._extras_spread**2).sum(), *(each.max() for each in [variances, *self._by_predictor[1:]])
         )

@@ -8,6 +8,7 @@ import numpy as np
 from whichmodel.core.arrays import Floats, Rows
 from whichmodel.core.predictive import Predictive
 from whichmodel.models.families.classes import ClassFamily
+from whichmodel.models.links.crossed import Crossed
 from whichmodel.models.observations import Observations
 from whichmodel.numerics.blocks import in_blocks
 from whichmodel.numerics.cubature import normal_rule
@@ -17,6 +18,7 @@ from whichmodel.numerics.row_matrices import cholesky, product, solve_lower, tra
 # Three nodes are right to 1e-6 under the first variance of a log score. Past the second no nodes reach.
 _SLIGHT, _FAR = 0.02, 2.0
 _SMALL_MOVE = 0.3
+_EDGE = 2.0  # In sds.
 
 
 class Integrals(NamedTuple):
@@ -68,7 +70,10 @@ class NormalRows(Predictive):
                 move[uneven] = np.sqrt(variance[uneven] * some._looseness())
             if len(far := np.flatnonzero((variance > _FAR) & (move < _SMALL_MOVE))):
                 score[far] = self.take(far)._to_second_order()
-            return Integrals(score, variance, np.nan_to_num(variance * move, nan=np.inf))
+            risk, link = np.nan_to_num(variance * move, nan=np.inf), self.observations.family.link
+            if isinstance(link, Crossed):  # Past the edge the likelihood is flat, and so looks harmless.
+                risk[link.reaches_edge(self.centre[0], _EDGE * np.linalg.norm(self.root[0], axis=0))] = np.inf
+            return Integrals(score, variance, risk)
 
     def times(
         self, slope: Floats, curvature: dict[tuple[int, int], Floats], power: int
@@ -112,6 +117,5 @@ class NormalRows(Predictive):
             pull = np.array(self.observations.gradient(*self.centre))
             return 2 * (np.einsum("ikr,ir->kr", self.root, pull) ** 2).sum(0) / (pull**2).sum(0)
         variances = (self.root**2).sum(1)
-        if self.observations.family.link.has_units:
-            variances[0] *= self.observations.information(*self.centre)
+        variances[0] *= self.observations.bending(*self.centre)
         return variances.sum(0)

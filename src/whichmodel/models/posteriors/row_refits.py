@@ -51,7 +51,7 @@ def log_evidence_ratios(density: Density, peak: Peaks, data: Data, rows: Ints, *
     for batch in track(np.array_split(rows[distinct], -(-len(distinct) // at_once)), "refit"):
         own, same = data.take(batch), peak.take(np.zeros(len(batch), np.intp))
         along = _own_directions(own, peak.points[0])
-        if not data.observations.family.link.has_units:
+        if not data.observations.bends_with_spread:
             along[((along @ peak.spreads[0]) ** 2).sum(1) < _STRAIGHT] = 0
         before = _log_evidence(density, same, along)
         changed = [_changed(density, own, batch, change) for change in changes]

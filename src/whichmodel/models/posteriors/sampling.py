@@ -23,6 +23,11 @@ def sample_from(density: Density, peak: Peaks, draws: int, rng: np.random.Genera
 
 def require_spread(density: Density, peak: Peaks) -> None:
     if density.has_collapsed(peak.points[0]) and density.prior.size < len(density.rows.data):
+        if density.coordinates.training.all_rows.extras:
+            raise FitError(
+                "its spread collapses to zero in some rows, such as a level with one row or with one value. "
+                "Merge rare levels, or use fewer terms after the semicolon."
+            )
         raise FitError(
             "its spread collapses to zero, because the fit is exact or many responses are tied. "
             "Use the normal family, or one for counts."

@@ -37,8 +37,8 @@ def group_effects(effects: pd.DataFrame) -> Figure:
     return figure
 
 
-def smooths(curves: pd.DataFrame, scale: str) -> Figure:
-    """A panel for each s(), with a line for each level. `scale` names that of the linear predictor."""
+def smooths(curves: pd.DataFrame) -> Figure:
+    """A panel for each s(), with a line for each level."""
     panels = list(curves.groupby("term", sort=False))
     crowded = any(rows["level"].nunique() > 1 for _, rows in panels)
     alone = len(panels) == 1 or crowded
@@ -52,8 +52,11 @@ def smooths(curves: pd.DataFrame, scale: str) -> Figure:
             ax.plot(line["x"], line["estimate"], label=f"{name} ({line['df'].iloc[0]:.1f} df)", **look)
             ax.fill_between(line["x"], line["low"], line["high"], color=look["color"], alpha=0.16, lw=0)
         ax.set_xlabel(style.label(rows["argument"].iloc[0], 28))
+        if curves["scale"].nunique() > 1:
+            ax.set_ylabel(style.label(f"Effect on {rows['scale'].iloc[0]}", 28))
         scales.plain(ax.xaxis, 5 if alone else 4)
         scales.plain(ax.yaxis, 5)
         style.legend(ax)
-    figure.supylabel(style.label(f"Effect on {scale}", 36), fontsize=10)
+    if curves["scale"].nunique() == 1:
+        figure.supylabel(style.label(f"Effect on {curves['scale'].iloc[0]}", 40), fontsize=10)
     return figure

@@ -61,7 +61,7 @@ def check_all_used(models: Sequence[tuple[Collection[str], Stated, Design]]) -> 
         for name in names:
             if name not in used:
                 known = ["intercept", "coef", *design.terms, *sorted(EXTRAS), *stated.variances]
-                if name.startswith("cut[") or name.startswith(tuple(f"{extra}: " for extra in EXTRAS)):
+                if name.startswith(("cut[", *(f"{extra}: " for extra in EXTRAS))):
                     raise InputError(
                         f"{name!r} keeps its default prior, and cannot be given another. Remove it."
                     )

@@ -77,7 +77,8 @@ def check(
 
     classes = None
     if target.classes:
-        seen, simulated = recording.positions(np.asarray(target.values)[own]), recording.positions(drawn)
+        seen = recording.positions(np.asarray(target.values)[own])
+        simulated = recording.positions(drawn) if target.classes.numeric else unrounded
         classes = ClassCounts.of(target.classes.labels, seen, simulated, _is_ordinal(fit))
     if direct and classes:
         pit = class_pit(direct, own, seen, rng)

@@ -35,9 +35,7 @@ class Recording:
     def positions(self, values: Floats) -> Floats:
         """Among the classes."""
         assert self._target.classes is not None
-        known = self._target.classes.values
-        order = np.argsort(known)
-        return order[np.searchsorted(known[order], values)].astype(float)
+        return self._target.classes.positions(values).astype(float)
 
     def coded(self, drawn: Floats) -> Floats:
         """On the scale of `response`. Another library's draws may run past a bound."""

@@ -51,7 +51,7 @@ class Classes:
 
     def positions(self, values: Floats) -> Ints:
         """Among the labels."""
-        return pd.Index(self.values).get_indexer(values)
+        return pd.Index(self.values).get_indexer(np.ravel(values)).reshape(np.shape(values))
 
 
 @dataclass(frozen=True, eq=False)

@@ -133,7 +133,7 @@ class Data:
                 totals += _weighted(data.log_likelihood(points[some]), own, rows).sum(1)
             return totals
 
-        return np.concatenate(map_blocks(of_block, len(points), _CACHED_CELLS // 4 // min(len(self), _TILE)))
+        return np.concatenate(map_blocks(of_block, len(points), _CACHED_CELLS // min(len(self), _TILE)))
 
     def expansion(self, points: Floats, weights: Floats | None = None) -> Expansion:
         """`total` with its derivatives, by all the coordinates of the points."""

@@ -127,7 +127,7 @@ def test_classes_keep_the_users_levels(data, family, levels):
     np.testing.assert_allclose(predicted[[f"p[{level}]" for level in levels]], theirs, atol=0.03)
     assert set(predicted["class"]) | set(result.predict_draws(table, {"m": 1}).ravel()) <= set(levels)
     beside = {"m": (model, fit), "theirs": wm.Estimator(LogisticRegression(), "kind ~ x")}
-    assert "cv_mse" not in wm.compare(beside, table, basis="brier", cv=3).table
+    assert wm.compare(beside, table, basis="brier", cv=3).table["cv_mse"].isna().all()
 
 
 def test_new_groups_agree_with_refitting(pair, data):

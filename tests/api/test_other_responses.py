@@ -88,6 +88,11 @@ def test_an_ordinal_and_a_categorical_model_test_proportional_odds(case, words):
     assert f"{words} against proportional odds" in finding(result, "proportional_odds").message
 
 
+def test_proportional_odds_are_tested_however_the_left_sides_are_written():
+    result = wm.compare([f"{ORDERED} ~ x", "y~x"], table_of("unequal slopes", 400))
+    assert "evidence against" in finding(result, "proportional_odds").message
+
+
 def test_without_a_predictor_nothing_is_said_of_proportional_odds():
     assert "proportional_odds" not in codes(wm.compare(f"{ORDERED} ~ 1", table_of("ordinal"), family="auto"))
 

@@ -76,6 +76,14 @@ def test_each_kind_of_response_has_a_stability_in_log_loss(family, censored, oth
     assert "failed_replicates" not in codes(result) and json.loads(result.render("json"))
 
 
+@pytest.mark.parametrize(("family", "term"), [("ordinal", "(1|g)"), ("zi_poisson", "s(z)")])
+def test_group_terms_and_smooths_have_a_stability_too(family, term):
+    formula, table = table_of(family)
+    models = [formula.replace("~ x", "~ 1"), f"{formula} + {term}"]
+    result = wm.stability(models, table.assign(g=np.arange(120) % 8), family=family, repeats=2, **FEW)
+    assert result.winner == models[1] and "failed_replicates" not in codes(result)
+
+
 @pytest.mark.parametrize(
     ("left", "family", "coded"),
     [

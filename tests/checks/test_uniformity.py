@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from whichmodel.checks import shapes, uniformity
+from whichmodel.checks.misfit import misfit
 from whichmodel.checks.pit import ALPHA, Pit
+from whichmodel.checks.predictive import Check
 from whichmodel.checks.uniformity import GRID
 
 
@@ -47,3 +49,10 @@ def test_rows_that_cannot_be_left_out_never_fail_a_model():
     values = np.concatenate([np.linspace(0.01, 0.99, 50), np.full(50, 0.5)])
     assert Pit(values, np.ones(100, bool)).failed
     assert not Pit(values, np.arange(100) < 50).failed
+
+
+def test_an_interval_that_alone_fails_is_named():
+    even = (np.arange(400) + 0.5) / 400
+    values = np.where(np.abs(even - 0.5) < 0.435, even.clip(0.11, 0.89), even)
+    check = Check(np.arange(400), values, values[None], False, False, {}, Pit(values, np.ones(400, bool)))
+    assert check.failed and misfit(check).shape == "its 80% intervals are too wide"

@@ -76,3 +76,14 @@ def test_an_effect_for_each_row_is_noise():
     rows = simulate("poisson", 400, 1, 0.7, intercept=1.0)
     shares = wm.Model("y ~ x + (1|g)", "poisson").fit(rows).r2()["estimate"]
     assert shares["conditional"] == shares["marginal"] < 0.7
+
+
+@pytest.mark.parametrize("spread", ["z", "(1|z)", "0 + offset(log(noise))"])
+def test_noise_that_differs_by_row_counts_by_its_mean_variance(spread):
+    rng, g = np.random.default_rng(0), np.arange(800) % 40
+    z, errors = np.repeat(range(4), 200), rng.normal(size=(4, 200))
+    noise, errors = 0.3 * 2.0**z, (errors / errors.std(1, keepdims=True)).ravel()
+    table = {"g": g, "z": z, "noise": noise, "y": rng.normal(size=40)[g] + noise * errors}
+    fit = wm.Model(f"y ~ (1|g); sigma ~ {spread}").fit(table)
+    variance = fit.variances().iloc[0, 0] ** 2
+    assert fit.icc().iloc[0, 0] == pytest.approx(variance / (variance + np.mean(noise**2)), abs=0.03)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from whichmodel.checks import classes, group_means, survival
-from whichmodel.checks.pit import Pit
+from whichmodel.checks.pit import LEVELS, Pit
 from whichmodel.checks.predictive import AT_BOUND, Check
 from whichmodel.checks.statistics import Statistic
 from whichmodel.checks.suggestions import SKEWED, WIDER, has_unmodelled_spike, suggested
@@ -190,6 +190,10 @@ def _from_pit(pit: Pit, outliers: bool) -> Misfit:
         return Misfit(
             f"its predictions are too {'thin' if thin else 'wide'} in the tails", held, WIDER * thin
         )
+    if level := next(filter(pit.miscovers, LEVELS), None):
+        share = pit.inside(level).mean()
+        shape = f"its {level:.0%} intervals are too {'wide' if share > level else 'narrow'}"
+        return Misfit(shape, f"They hold {share:.1%} of the rows.")
     ordered = np.sort(pit.values)
     place = ordered[np.abs(ordered - np.linspace(0, 1, len(ordered))).argmax()]
     share = (pit.values <= place).mean()

@@ -14,6 +14,7 @@ from whichmodel.decide.paired import difference
 from whichmodel.decide.prediction import decide
 from whichmodel.decide.scoreboard import Scoreboard
 from whichmodel.decide.units import Units
+from whichmodel.formulas.syntax import read_sides
 
 _FEW_UNITS = 10
 _SIGNIFICANT = 0.01
@@ -59,15 +60,21 @@ def _why_by_error(board: Scoreboard, basis: Quantity) -> Iterator[Finding]:
 
 
 def _proportional_odds(board: Scoreboard, basis: Quantity) -> Iterator[Finding]:
-    """Of the best formula that was compared as both ordinal and categorical."""
+    """Of the best terms that were compared as both ordinal and categorical."""
     models, scores = board.record.models, board.record.pointwise(basis)
     names = [n for n in board.decision.best_first if n in scores and basis.key not in models[n].doubts]
-    free = {models[name].formula: name for name in names if models[name].kind == "categorical"}
-    ordinal = [name for name in names if models[name].kind.startswith("ordinal")]
-    name = next((name for name in ordinal if models[name].formula and models[name].formula in free), None)
-    if name is None:
+    free, ordinal = (
+        {
+            name: read_sides(formula).rights[""]
+            for name in names
+            if models[name].kind.startswith(kind) and (formula := models[name].formula)
+        }
+        for kind in ("categorical", "ordinal")
+    )
+    pair = next(((name, other) for name in ordinal for other in free if ordinal[name] == free[other]), None)
+    if pair is None:
         return
-    pair = name, free[models[name].formula]
+    name = pair[0]
     if len({models[each].values.get("n_params") for each in pair}) == 1:
         return  # With no predictor, or two classes, the order costs nothing.
     tested = ~np.isnan(scores[name])

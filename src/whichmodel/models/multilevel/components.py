@@ -12,14 +12,13 @@ from whichmodel.core.errors import InputError, Undefined
 from whichmodel.core.intervals import tails
 from whichmodel.models.families.base import Parameter
 from whichmodel.models.families.classes import ClassFamily
-from whichmodel.models.multilevel.conditional import Extras
 from whichmodel.models.multilevel.layout import Curve
 from whichmodel.models.multilevel.parameters import of_variances
 from whichmodel.models.multilevel.state import MultilevelState
 from whichmodel.models.naming import constants
-from whichmodel.models.predictor import Predictor
 
 _POINTS = 100
+_MOST_ROWS = 1000
 
 
 def variances(state: MultilevelState, level: float) -> pd.DataFrame:
@@ -64,7 +63,7 @@ def r2(state: MultilevelState, level: float) -> pd.DataFrame:
 
 def _variances_of_rows(state: MultilevelState) -> tuple[dict[str, Floats], Floats]:
     """On average, from each factor's effects, and from noise. An effect for each row is noise."""
-    layout, extras = state.layout, state.model.rows.extras
+    layout = state.layout
     terms = [pair for pair in zip(layout.terms, state.draws.roots, strict=False) if not pair[0].parameter]
     found = {
         term.factor: np.zeros(len(state.draws.points))
@@ -74,15 +73,23 @@ def _variances_of_rows(state: MultilevelState) -> tuple[dict[str, Floats], Float
     for term, root in terms:
         loadings = term.grouped.loadings
         found[term.factor] += ((loadings.T @ loadings / len(loadings) @ root) * root).sum((1, 2))
-    typical = Extras(
-        [Predictor(p.matrix.mean(0)[None], p.offset.mean(keepdims=True)) for p in extras.predictors]
-    )
-    training, at = state.plain.training, [each[:, 0] for each in typical.at(state.draws.extras)]
-    noise = training.data.observations.noise_variance(training.centre_and_unit[0], *at)
+    noise = _noise(state)
     for factor, codes in layout.factors.items():
         if codes.max() + 1 == len(codes):
             noise = noise + found.pop(factor, 0)
     return found, noise
+
+
+def _noise(state: MultilevelState) -> Floats:
+    """Its mean over some of the rows, since it differs where another parameter has a predictor."""
+    training, draws, rng = state.plain.training, state.draws, state.plain.rng("noise")
+    varies = state.layout.layers.latent[-1] >= training.family.locations or not all(
+        each.constant for each in state.model.rows.extras.predictors
+    )
+    rows = rng.permutation(training.count)[: _MOST_ROWS if varies else 1]
+    others = draws.of_training_rows(np.arange(len(draws.points)), rows, rng)[training.family.locations :]
+    noise = training.data.observations.noise_variance(training.centre_and_unit[0], *others)
+    return np.atleast_2d(noise).mean(1)
 
 
 def group_effects(state: MultilevelState, level: float) -> pd.DataFrame:

@@ -10,7 +10,8 @@ import whichmodel as wm
 from whichmodel.checks import shapes
 from whichmodel.checks.misfit import findings
 from whichmodel.checks.pit import loo_pit
-from whichmodel.checks.predictive import MOST_ROWS, check
+from whichmodel.checks.predictive import check
+from whichmodel.checks.simulation import MOST_ROWS
 from whichmodel.core.errors import Undefined
 from whichmodel.core.facets import Fit, PosteriorDraws
 from whichmodel.core.likelihood import LogLikelihood

@@ -12,8 +12,9 @@ from statsmodels.duration.survfunc import SurvfuncRight
 
 import whichmodel as wm
 from whichmodel.checks.misfit import findings
-from whichmodel.checks.predictive import MOST_ROWS, check
+from whichmodel.checks.predictive import check
 from whichmodel.checks.recording import Recording
+from whichmodel.checks.simulation import MOST_ROWS
 from whichmodel.checks.survival import FollowUp, kaplan_meier
 from whichmodel.core.facets import Fit, Groups, PosteriorDraws
 from whichmodel.core.likelihood import LogLikelihood

@@ -143,3 +143,8 @@ def test_curves_hold_a_bound_that_varies_at_its_typical_value():
         wm.compare("censored(y, upper=limit) ~ x", table).plot.curves(), "censored(y, upper=limit) ~ x"
     )
     assert 0.8 < curve[1].max() / table["limit"].median() < 1
+
+
+def test_a_rootogram_counts_the_rows_that_it_leaves_out():
+    result = wm.compare("y ~ 1", {"y": [*np.arange(200) % 5, 60, 90]}, family="poisson")
+    assert "Not shown: 2 rows" in result.plot.predictive().axes[0].get_xlabel()

@@ -21,7 +21,7 @@ def predictive(check: Check, response: str | None, ax: Axes | None = None) -> Fi
     if check.survival:
         return survival.simulated(*shapes.survival_curves(check.survival), response, ax)
     if check.discrete:
-        return figures.rootogram(shapes.frequencies(check), response, ax)
+        return figures.rootogram(shapes.frequencies(check), len(check.observed), response, ax)
     return figures.overlay(*shapes.overlay(check), shapes.piles(check), response, ax)
 
 

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator
 
 from whichmodel.core.arrays import Floats
+from whichmodel.core.wording import counted
 from whichmodel.present.figures import scales, style
 
 _BAND: dict[str, Any] = {"color": style.GREY, "alpha": 0.22, "linewidth": 0}
@@ -34,7 +35,7 @@ def overlay(
     return figure
 
 
-def rootogram(bins: pd.DataFrame, response: str, ax: Axes | None = None) -> Figure:
+def rootogram(bins: pd.DataFrame, rows: int, response: str, ax: Axes | None = None) -> Figure:
     """A bar for each bin from `start` to `end`. On a square-root scale, rare counts can be seen too."""
     figure, ax = style.one_panel(ax, _HEIGHT)
     at, width = np.arange(len(bins)), int((bins["end"] - bins["start"]).max()) + 1
@@ -51,6 +52,8 @@ def rootogram(bins: pd.DataFrame, response: str, ax: Axes | None = None) -> Figu
     )
     title = style.label(response, 30) + f", in bars of {width:,}" * (width > 1)
     title += "; 0 has its own" * (width > 1 and bool((bins["end"] == 0).any()))
+    if beyond := rows - int(bins["observed"].sum()):
+        title += f"\nNot shown: {counted(beyond, 'row')} beyond these bars"
     ax.set(xlabel=title, ylabel="Rows (square-root scale)", ylim=(0, 1.08 * top))
     ax.grid(False, axis="x")
     style.legend(ax)

@@ -19,6 +19,7 @@ _HOMES = {
     "point_null": "api.evidence",
     "loo": "api.pointwise",
     "score": "api.score",
+    "search": "api.search",
     "waic": "api.pointwise",
     "study": "api.study",
     "Polynomial": "engine.study.truths",
@@ -36,6 +37,7 @@ __all__ = [
     "loo",
     "point_null",
     "score",
+    "search",
     "stability",
     "study",
     "waic",
@@ -49,6 +51,7 @@ if TYPE_CHECKING:
     from whichmodel.api.evidence import evidence, point_null
     from whichmodel.api.pointwise import loo, waic
     from whichmodel.api.score import score
+    from whichmodel.api.search import search
     from whichmodel.api.stability import stability
     from whichmodel.api.study import study
     from whichmodel.core.errors import InputError

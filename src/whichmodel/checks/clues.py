@@ -22,11 +22,11 @@ MOST_COLUMNS = 200
 _GLANCE = 200  # rows
 
 # In the singular: "years" and "hours" are amounts.
-_TIME_WORDS = {
+TIME_WORDS = {
     *("t", "time", "date", "datetime", "timestamp", "year", "yr"),
     *("quarter", "month", "week", "day", "period"),
 }
-_LABEL_WORDS = {"id", "subject", "participant", "patient", "person", "site", "cluster", "batch"}
+LABEL_WORDS = {"id", "subject", "participant", "patient", "person", "site", "cluster", "batch"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +44,16 @@ class Clue:
 
     @property
     def fewest_groups(self) -> int:
-        return _FEWEST_IF_NAMED if _words(self.column) & _LABEL_WORDS else FEWEST_GROUPS
+        return _FEWEST_IF_NAMED if words_of(self.column) & LABEL_WORDS else FEWEST_GROUPS
 
     @property
     def names_groups(self) -> bool:
-        return self.kind == "label" or bool(_words(self.column) & _LABEL_WORDS)
+        return self.kind == "label" or bool(words_of(self.column) & LABEL_WORDS)
 
 
 def telling_columns(table: pd.DataFrame, responses: Collection[str]) -> list[str]:
     names = [name for name in table.columns[~table.columns.duplicated(keep=False)] if name not in responses]
-    named = [name for name in names[MOST_COLUMNS:] if _words(name) & (_TIME_WORDS | _LABEL_WORDS)]
+    named = [name for name in names[MOST_COLUMNS:] if words_of(name) & (TIME_WORDS | LABEL_WORDS)]
     return names[:MOST_COLUMNS] + named[:MOST_COLUMNS]
 
 
@@ -61,12 +61,12 @@ def clues(table: pd.DataFrame, columns: Collection[str], predictors: Collection[
     """A number that some candidate takes for a predictor is an amount, unless its name says otherwise."""
     for name in columns:
         with suppress(InputError):  # A mess in a column that no model uses stops nothing.
-            if clue := _read(table[name], name in predictors and not _words(name) & _LABEL_WORDS):
+            if clue := _read(table[name], name in predictors and not words_of(name) & LABEL_WORDS):
                 yield clue
 
 
 def _read(column: pd.Series, is_amount: bool) -> Clue | None:
-    name, named_as_time = str(column.name), bool(_words(str(column.name)) & _TIME_WORDS)
+    name, named_as_time = str(column.name), bool(words_of(str(column.name)) & TIME_WORDS)
     column = unboxed(column)
     if isinstance(column.dtype, pd.StringDtype):
         as_numbers = holds_numbers(column.iloc[:_GLANCE].dropna())
@@ -124,9 +124,9 @@ def _ranks(column: pd.Series) -> Ints:
     return np.asarray(pd.factorize(column, sort=True)[0], np.intp)
 
 
-def _words(name: str) -> set[str]:
+def words_of(name: str) -> set[str]:
     """
-    >>> sorted(_words("visitDate_2"))
+    >>> sorted(words_of("visitDate_2"))
     ['date', 'visit']
     """
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}

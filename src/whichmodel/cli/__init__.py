@@ -14,6 +14,7 @@ from whichmodel.present.text import printable_lines
 # The command NAME is the function NAME in cli/NAME.py.
 COMMANDS = {
     "compare": "Compare models of one table, and say which to use.",
+    "search": "Find the models worth comparing, from a formula or just a response.",
     "score": "Score predictions that you already have.",
     "stability": "See whether the winner would win again on other rows.",
     "study": "See how often each criterion finds a known truth.",

@@ -48,6 +48,16 @@ class Mixture(Predictive):
     parts: Sequence[Predictive]
     weights: Sequence[float]
 
+    def mean(self) -> Floats:
+        return np.average([part.mean() for part in self.parts], axis=0, weights=self.weights)
+
+    def log_density(self) -> Floats:
+        log_shares = np.log(np.divide(self.weights, sum(self.weights)))[:, None]
+        return np.logaddexp.reduce(log_shares + [part.log_density() for part in self.parts])
+
+    def chances(self) -> Floats:
+        return np.average([part.chances() for part in self.parts], axis=0, weights=self.weights)
+
     def cdf(self, values: Floats) -> Floats:
         return np.average([part.cdf(values) for part in self.parts], axis=0, weights=self.weights)
 

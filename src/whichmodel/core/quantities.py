@@ -133,6 +133,8 @@ SIZE = QUANTITIES["n_params"]
 AIC, BIC, LOO, WAIC = (BASES[name] for name in ("aic", "bic", "loo", "waic"))
 LOG_SCORE, SQUARED_ERROR, LOG_EVIDENCE = BASES["cv"], BASES["cv_mse"], BASES["evidence"]
 BRIER, ABSOLUTE_ERROR, CRPS = BASES["brier"], BASES["mae"], BASES["crps"]
+EXTENDED_BIC = "ebic"  # BIC with a charge for the number of rivals, which only a search has.
+SEARCH_BASES = (EXTENDED_BIC, *BASES)
 PREFERRED = LOO, LOG_SCORE, SQUARED_ERROR, BRIER, AIC, LOG_EVIDENCE, BIC
 
 

@@ -16,10 +16,10 @@ from whichmodel.decide.weights import akaike
 
 
 def decide_by_information(
-    totals: Mapping[str, float], rows: Mapping[str, Floats], traits: Mapping[str, Traits]
+    totals: Mapping[str, float], rows: Mapping[str, Floats], traits: Mapping[str, Traits], units: Units
 ) -> Decision:
     """Scores are −½ times the criterion. Gaps have paired errors only if every model has `rows`."""
-    decision = decide(rows, traits, Units()) if rows.keys() == totals.keys() else _by_totals(totals)
+    decision = decide(rows, traits, units) if rows.keys() == totals.keys() else _by_totals(totals)
     distinct = [name for name in totals if name not in decision.twins]
     weights = dict(zip(distinct, akaike([-2 * totals[name] for name in distinct]).tolist(), strict=True))
     average = Average(shared_among_twins(weights, totals, decision.twins))

@@ -53,7 +53,7 @@ def decide(
         )
     trusted = [name for name in possible if traits[name].reliable]
     ranked = {name: distinct[name] for name in distinct if traits[name].reliable or not trusted}
-    field = _Field(ranked, traits, units.take(tested), scale)
+    field = Field(ranked, traits, units.take(tested), scale)
 
     behind = dict(zip(field.names, field.gaps, strict=True))
     standings = dict(zip(field.names, field.standings(), strict=True))
@@ -81,7 +81,7 @@ def decide(
     return decision
 
 
-class _Field:
+class Field:
     """Distinct models whose scores may be set against each other. Arrays have a row for each."""
 
     def __init__(
@@ -93,9 +93,9 @@ class _Field:
         self.sums, self.totals = units.sums(self.scores), self.scores.sum(1)
         self.best = first_best(self.totals)
 
-    def only(self, kept: Bools) -> "_Field":
+    def only(self, kept: Bools) -> "Field":
         scores = {self.names[model]: self.scores[model] for model in np.flatnonzero(kept)}
-        return _Field(scores, self.traits, self.units, self.scale)
+        return Field(scores, self.traits, self.units, self.scale)
 
     @cached_property
     def one_elpd(self) -> float:
@@ -179,7 +179,7 @@ class _Field:
         return Average(dict(zip(self.names, weights.tolist(), strict=True)), gain)
 
 
-def _recommended(field: _Field) -> str:
+def _recommended(field: Field) -> str:
     """A model with a stated prior may win, but has no say in which of the others does."""
     choice = field.choice()
     plain = np.array([not field.traits[name].stated_prior for name in field.names])

@@ -86,7 +86,7 @@ class Scoreboard:
         if basis.ranks.scale != "deviance":
             return self._decide(self.gains(basis), self.traits(basis), self.averaged)
         totals = {name: basis.factor * value for name, value in self.record.column(basis.key).items()}
-        return decide_by_information(totals, self.gains(basis), self.traits(basis))
+        return decide_by_information(totals, self.gains(basis), self.traits(basis), Units())
 
     def gains(self, basis: Quantity) -> dict[str, Floats]:
         """Each model's scores by row, where higher is better."""

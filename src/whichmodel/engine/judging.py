@@ -39,9 +39,9 @@ _OF_EVERY_ROW = ("not_posterior", "convergence", "optimistic_total")
 
 
 def judge(
-    board: Scoreboard, checker: Checker, table: pd.DataFrame | None, workers: Workers
+    board: Scoreboard, checker: Checker, table: pd.DataFrame | None, workers: Workers | None
 ) -> tuple[Case, list[Finding]]:
-    """`table` has every column, on the rows compared."""
+    """`table` has every column, on the rows compared. With no `workers`, no other question is answered."""
     bound, record, decision = checker.bound, board.record, board.decision
     case = Case(decision, board.basis, tabulate(board), record.folds, len(record.target))
     weighted = (
@@ -79,7 +79,7 @@ def judge(
     trusted = predicts == "group" or (predicts, board.goal) == ("future", "predict")
     if dependent := [] if trusted else find_dependence(bound, record, names, table, checker.routine):
         comparable = board.goal == "predict" and not case.alone
-        apart = rerun(bound, board, kept_apart(dependent[0]), workers) if comparable else None
+        apart = rerun(bound, board, kept_apart(dependent[0]), workers) if comparable and workers else None
         case = replace(case, dependences=dependent, rerun=apart)
         if (
             (first := dependent[0]).kind == "group"
@@ -96,7 +96,7 @@ def _of_zeros(bound: Bound) -> list[Finding]:
     return [replace(found, model=name) for name, fit in fits.items() for found in fit.inflation_findings()]
 
 
-def _with_groups(case: Case, board: Scoreboard, bound: Bound, workers: Workers) -> Case:
+def _with_groups(case: Case, board: Scoreboard, bound: Bound, workers: Workers | None) -> Case:
     """A ranking for a new row of a known group is no answer about a new group, so that is asked too."""
     names = [case.decision.leader, *case.decision.best_first]
     if (name := next((name for name in names if board.record.models[name].factors), None)) is None:
@@ -115,7 +115,7 @@ def _with_groups(case: Case, board: Scoreboard, bound: Bound, workers: Workers) 
     return replace(
         case,
         other_question=column,
-        for_new_group=None if case.alone else rerun(bound, board, holdout, workers),
+        for_new_group=None if case.alone or not workers else rerun(bound, board, holdout, workers),
     )
 
 

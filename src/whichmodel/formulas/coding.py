@@ -11,7 +11,7 @@ import numpy as np
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
 from whichmodel.formulas.categories import Category
-from whichmodel.formulas.factors import Factor
+from whichmodel.formulas.factors import Factor, Smooth
 from whichmodel.formulas.limits import MAX_CELLS, MAX_COLUMNS
 
 Term = tuple[Factor, ...]
@@ -69,11 +69,14 @@ def lay_out(terms: Sequence[Term], intercept: bool, categories: Mapping[Factor, 
     """
     spanned: set[tuple[Term, Term]] = {((), ())} if intercept else set()
     blocks, width = [], 0
+    smoothed = {term[0].inner for term in terms if isinstance(term[0], Smooth)}
     for term in terms:
         categorical = tuple(factor for factor in term if factor in categories)
         numeric = tuple(factor for factor in term if factor not in categories)
         sizes = [len(categories[factor].levels) for factor in categorical]
         each = math.prod(factor.width for factor in numeric)
+        if categorical and len(numeric) == 1 and numeric[0].node in smoothed:  # s(x) spans x.
+            spanned.add((numeric, ()))
         if each * math.prod(sizes) > MAX_COLUMNS + 1:
             raise InputError(_too_wide(term, each * math.prod(sizes)))
         departures = {

@@ -1,6 +1,6 @@
 """A formula's right side as numbers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -100,6 +100,15 @@ class Design:
     def terms(self) -> dict[str, slice]:
         return {block.text: block.columns for block in self._blocks}
 
+    @cached_property
+    def spans(self) -> dict[frozenset[Hashable], slice]:
+        """Each term's columns, by its factors in any order or spelling."""
+        return {frozenset(f.node for f in block.factors): block.columns for block in self._blocks}
+
+    @cached_property
+    def categories(self) -> set[Node]:
+        return {factor.node for factor in self._categories}
+
     def columns_of(self, name: str) -> list[int]:
         """The columns of a term, or one column, by the closest spelling of its name. May be empty."""
         known = {text: [index] for index, text in enumerate(self.names)}
@@ -123,6 +132,10 @@ class Design:
         }
         with_ones, offset, _ = self._evaluate(scope, categories)
         return with_ones[:, 1:], offset
+
+    def offset_of(self, table: pd.DataFrame) -> Floats | None:
+        """Of new rows, which need have no other column."""
+        return self._offset(Scope(table, self._memory))
 
     def held_out(self, split: Split) -> Floats:
         """The split's test rows. A level that its training rows lack becomes their average level.
@@ -170,7 +183,7 @@ class Design:
         widths = {block.factors: block.width for block in self._blocks}
         check_cells(scope.rows, widths)
         with_ones = np.empty((scope.rows, 1 + sum(widths.values())), order="F")
-        with_ones[:, 0], matrix, offset = 1, with_ones[:, 1:], None
+        with_ones[:, 0], matrix = 1, with_ones[:, 1:]
         with np.errstate(all="ignore"):
             shared = {f: f.numbers(scope) for f in self._right.interacting if f not in categories}
             for block in self._blocks:
@@ -179,10 +192,15 @@ class Design:
                 if len(numbers) > 1:
                     product = Node("infix", args=tuple(f.node for f in block.factors), text=block.text)
                     scope.check_finite(matrix[:, block.columns], product)
-            for factor in self._right.offsets:
+        return with_ones, self._offset(scope), shared
+
+    def _offset(self, scope: Scope) -> Floats | None:
+        offset = None
+        for factor in self._right.offsets:
+            with np.errstate(all="ignore"):
                 offset = factor.numbers(scope)[:, 0] + (0.0 if offset is None else offset)
-                scope.check_finite(offset, factor.node)
-        return with_ones, offset, shared
+            scope.check_finite(offset, factor.node)
+        return offset
 
     def _findings(self, scope: Scope) -> list[Finding]:
         findings = []

@@ -16,6 +16,7 @@ from whichmodel.formulas.censoring import event_code, read_bounds
 from whichmodel.formulas.design import Design, RightSide
 from whichmodel.formulas.factors import Factor, Levels, Smooth, read_factor
 from whichmodel.formulas.groups import GroupDesign, GroupTerm
+from whichmodel.formulas.outline import Outline
 from whichmodel.formulas.response import Response, read_response, response_parts
 from whichmodel.formulas.sides import group_terms, right_side
 from whichmodel.formulas.syntax import Node, column_node, read_sides
@@ -81,6 +82,11 @@ class Formula:
     def plus(self, term: str) -> str:
         """The text, with one more term for the mean."""
         return f"{self.text[: self._split].strip()} + {term}{self.text[self._split :].strip()}"
+
+    def outline(self, table: pd.DataFrame) -> Outline:
+        """The terms of the mean, with any dot spelled out."""
+        bound = self._bind(table)
+        return Outline.of(bound.response.text, *bound.sides[""], self.text[self._split :].strip())
 
     def needs(self, table: pd.DataFrame) -> Needs:
         """The columns to keep, response first. The other methods work on a table cut down to them."""

@@ -22,6 +22,7 @@ from whichmodel.core.quantities import (
     Quantity,
 )
 from whichmodel.core.record import Record
+from whichmodel.core.target import Target
 from whichmodel.core.wording import counted, listed
 from whichmodel.decide.decision import SMALL_GAP, Standing
 from whichmodel.engine.case import Case
@@ -71,10 +72,8 @@ def summarise(
 ) -> Summary:
     """Neither the caption nor the verdict speaks of the `dropped` columns."""
     table, basis, decision, target = case.table, case.basis, case.decision, record.target
-    response = f" of {target.response}" if target.response else ""
-    response += f" = {target.event}" if target.event else ""
     kinds = dict.fromkeys(model.kind for model in record.models.values())
-    models = f"{counted(len(table), 'model')}{response} ({listed(kinds)})"
+    models = f"{counted(len(table), 'model')}{subject(target)} ({listed(kinds)})"
     keys = [key for key in _shown(case) if key not in dropped]
     heading = f"{models} on {rows_in_words(len(target), case.frequencies)}\n{_question(case, keys)}"
     deviances = [q.key for q in BASES.values() if q.ranks.scale == "deviance" and q.key in keys]
@@ -93,10 +92,21 @@ def summarise(
     ]
     narrower = partial(summarise, case, record, findings, sensitivity, [*dropped, *spare[:1]])
     verdict = "\n".join(paragraphs(case, keys))
+    return Summary(
+        heading, tables, verdict, *printed_and_routine(findings, case), narrower if spare else None
+    )
+
+
+def subject(target: Target) -> str:
+    """What follows "models"."""
+    return (f" of {target.response}" if target.response else "") + (
+        f" = {target.event}" if target.event else ""
+    )
+
+
+def printed_and_routine(findings: Sequence[Finding], case: Case) -> tuple[list[Finding], list[Finding]]:
     told = [replace(found, model=None) if found.code in _SHARED else found for found in findings]
-    printed = [found for found in told if not _is_routine(found, case)]
-    routine = [found for found in told if _is_routine(found, case)]
-    return Summary(heading, tables, verdict, printed, routine, narrower if spare else None)
+    return [f for f in told if not _is_routine(f, case)], [f for f in told if _is_routine(f, case)]
 
 
 def _is_routine(found: Finding, case: Case) -> bool:

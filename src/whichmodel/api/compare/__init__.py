@@ -11,20 +11,8 @@ from whichmodel.api.compare.analysis import Analysis
 from whichmodel.api.compare.result import Comparison
 from whichmodel.api.result import files_among
 from whichmodel.core.errors import InputError
-from whichmodel.core.quantities import (
-    ABSOLUTE_ERROR,
-    BASES,
-    BRIER,
-    CRPS,
-    EVIDENCE,
-    QUANTITIES,
-    SQUARED_ERROR,
-    Goal,
-    Quantity,
-    bases_for,
-)
+from whichmodel.core.quantities import BASES, Goal, Quantity, bases_for
 from whichmodel.core.record import Question
-from whichmodel.core.target import Target
 from whichmodel.core.wording import suggestion
 from whichmodel.decide.scoreboard import Scoreboard
 from whichmodel.engine.binding import bind
@@ -37,6 +25,7 @@ from whichmodel.engine.own_rows import differ_in_priors
 from whichmodel.engine.problem import Problem, check_seed
 from whichmodel.engine.rows import common_rows
 from whichmodel.engine.run import run
+from whichmodel.engine.wanted import wanted_for
 from whichmodel.engine.workers import Workers
 from whichmodel.present.progress import progress_bar
 from whichmodel.present.verdict.cautions import dependence_finding
@@ -112,7 +101,7 @@ def compare(
     if goal == "predict" and asked is not None and asked.ranks.scale == "deviance":
         require_one_question(bound, asked)
 
-    wanted = _wanted(question, bound.target)
+    wanted = wanted_for(question, bound.target)
     board, checker = Scoreboard(run(bound, wanted, workers), averaged=True), Checker(bound)
     case, judged = judge(board, checker, bound.problem.whole, workers)
     findings = [
@@ -140,24 +129,6 @@ def _basis(goal: str, name: str | None, held_out_whole: bool) -> Quantity | None
             f"{title} is about single rows, so it cannot test a group or the future. Use basis cv."
         )
     return BASES[name]
-
-
-def _wanted(question: Question, target: Target) -> list[Quantity]:
-    """Of the errors, the one that suits the response, and any that the user named."""
-    if question.basis == ABSOLUTE_ERROR and target.binary:
-        raise InputError("The absolute error of a probability rewards overconfidence. Use basis brier.")
-    if question.basis == BRIER and not (target.classes or target.binary):
-        raise InputError("The Brier score is for classes. For amounts, use basis cv_mse or crps.")
-    if question.basis in (SQUARED_ERROR, ABSOLUTE_ERROR, CRPS) and not _has_amounts(target):
-        what = "classes" if target.classes else "censored values"
-        raise InputError(f"There is no {question.basis.ranks.unit} of {what}. Use basis loo or cv.")
-    errors = question.basis, BRIER if target.classes else SQUARED_ERROR if target.has_mean else None
-    suited = [q for q in QUANTITIES.values() if q in errors or not (q.ranking and q.is_error)]
-    return [q for q in suited if q.section != EVIDENCE or question.goal == "identify"]
-
-
-def _has_amounts(target: Target) -> bool:
-    return target.classes.numeric if target.classes else target.has_mean
 
 
 def _odds(

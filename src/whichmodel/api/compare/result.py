@@ -63,9 +63,10 @@ class Comparison(Result):
         self.n = len(self._record.target)
         self.table = analysis.case.table
         decision = analysis.decision
-        self.verdict = Verdict(
-            decision.recommended, decision.best, decision.contenders, verdict_text(analysis.case)
-        )
+        self.verdict = Verdict(decision.recommended, decision.best, decision.contenders, self._verdict_text())
+
+    def _verdict_text(self) -> str:
+        return verdict_text(self._analysis.case)
 
     @property
     def plot(self) -> "ComparisonPlots":

@@ -40,26 +40,21 @@ class RegressionNewRows(NewRows):
 
     def read(self, table: pd.DataFrame) -> Data:
         rows = self.state.training.all_rows
-        blank, trials = np.full(len(table), np.nan), rows.observations.trials
-        if trials:
-            try:
-                given = self.formula.response(table).trials
-            except InputError:  # No counts in the table: one trial, so the mean is the probability.
-                given = None
-            trials = (np.ones(len(table)) if given is None else given,)
-        if censoring := rows.observations.censoring:
-            censoring = Censoring(
-                np.zeros(len(table), np.intp), censoring.bounds and self.formula.bounds(table)
-            )
-        unseen = replace(
-            rows.observations,
-            values=blank,
-            modelled=blank,
-            trials=trials,
-            log_slope=None,
-            censoring=censoring,
-        )
-        return rows.new_rows(table, unseen)
+        return rows.new_rows(table, unseen_rows(rows.observations, self.formula, table))
+
+
+def unseen_rows(fitted: Observations, formula: Formula, table: pd.DataFrame) -> Observations:
+    """With their trials and bounds, and no response."""
+    blank, trials = np.full(len(table), np.nan), fitted.trials
+    if trials:
+        try:
+            given = formula.response(table).trials
+        except InputError:  # No counts in the table: one trial, so the mean is the probability.
+            given = None
+        trials = (np.ones(len(table)) if given is None else given,)
+    if censoring := fitted.censoring:
+        censoring = Censoring(np.zeros(len(table), np.intp), censoring.bounds and formula.bounds(table))
+    return replace(fitted, values=blank, modelled=blank, trials=trials, log_slope=None, censoring=censoring)
 
 
 class DrawnRows(Predictive):

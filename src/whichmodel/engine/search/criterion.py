@@ -1,0 +1,64 @@
+"""What a search maximises: a fit, less what its parameters and its many rivals cost. All is in elpd."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from whichmodel.core.arrays import Floats, Ints
+from whichmodel.core.errors import InputError
+from whichmodel.core.quantities import BASES, EXTENDED_BIC, SEARCH_BASES, Quantity
+from whichmodel.criteria.information import penalties
+
+_UNCHARGED = ("aic", "aicc", "bic")
+
+
+@dataclass(frozen=True)
+class SearchBasis:
+    name: str
+
+    def __post_init__(self) -> None:
+        if self.name not in SEARCH_BASES:
+            raise InputError(f"A search has no basis {self.name!r}. Choose from {', '.join(SEARCH_BASES)}.")
+
+    @property
+    def quantity(self) -> Quantity:
+        """The column that it starts from."""
+        return BASES["bic" if self.name == EXTENDED_BIC else self.name]
+
+    @property
+    def by_likelihood(self) -> bool:
+        return self.quantity.ranks.scale == "deviance"
+
+    @property
+    def charged(self) -> bool:
+        """Whether a model pays for the number of its rivals."""
+        return self.name not in _UNCHARGED
+
+    @property
+    def title(self) -> str:
+        return "extended BIC" if self.name == EXTENDED_BIC else self.quantity.ranks.title
+
+
+@dataclass(frozen=True, eq=False)
+class Criterion:
+    """`penalty` is an information criterion, or empty where the fit is held out already.
+
+    `charges` go by the number of free terms. A model with over `most_parameters` is out of the running.
+    """
+
+    penalty: str
+    sample_size: float
+    charges: Floats
+    most_parameters: float = np.inf
+
+    def costs(self, parameters: Floats, sizes: Ints) -> Floats:
+        """They never fall as either grows, which is what lets a bound exclude models."""
+        n, charges = self.sample_size, self.charges[sizes]
+        if not self.penalty:
+            return charges
+        if self.penalty == EXTENDED_BIC:
+            # AICc's factor. Without it, noise that is picked greedily pays its way as the rows run out.
+            costs = (penalties(parameters, n)["bic"] / 2 + charges) * n / np.maximum(n - parameters - 1, 0.5)
+        else:
+            costs = penalties(parameters, n)[self.penalty] / 2 + charges
+        return np.where(np.isnan(costs) | (parameters > self.most_parameters), np.inf, costs)

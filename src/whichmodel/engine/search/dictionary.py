@@ -1,0 +1,142 @@
+"""The terms that a search from the response alone picks among, and the least-squares problem that scores them.
+
+A curve is scored as a spline of fixed size, and given to the user as s(x).
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import orth
+
+from whichmodel.core.arrays import Bools, Floats
+from whichmodel.engine.search.scorers import LeastSquares, Scorer, Summed
+from whichmodel.engine.search.space import Space
+from whichmodel.engine.search.structure import Structure
+from whichmodel.formulas.formula import Formula, parse
+from whichmodel.formulas.outline import WrittenTerm
+from whichmodel.formulas.syntax import column_node
+from whichmodel.models.shrunk.blocks import Block, GroupEffects
+from whichmodel.models.shrunk.members import Member
+from whichmodel.models.shrunk.regression import Shrunk
+from whichmodel.numerics.ridge import whitened
+from whichmodel.numerics.subsets import SubsetSquares, TermColumns, residuals_of
+
+_MOST_BENDS, _MOST_CURVES = 8, 12
+# A formula with more smooths than this is slow to fit, so its gentle ones get mgcv's number of knots.
+_FEW_SMOOTHS, _GENTLE, _FEWER_KNOTS = 3, 5, 10
+
+
+@dataclass(frozen=True, eq=False)
+class Dictionary(Space):
+    """`curves` give the column and the number of bends of each spline, and `blocks` each term's shrunk form."""
+
+    curves: Mapping[str, tuple[str, int]] = field(default_factory=dict)
+    blocks: Mapping[str, Sequence[Block]] = field(default_factory=dict)
+
+    def readable(self, subset: Bools) -> list[str]:
+        terms = self.terms(subset)
+        bends = dict(self.curves[term] for term in terms if term in self.curves)
+        knots = f", k={_FEWER_KNOTS}" * (len(bends) > _FEW_SMOOTHS)
+        smooths = {column: f"s({column}{knots * (count <= _GENTLE)})" for column, count in bends.items()}
+        return [smooths.get(term, term) for term in terms if term not in self.curves]
+
+    def name(self, term: WrittenTerm) -> str:
+        return f"s({self.curves[term.text][0]})" if term.text in self.curves else term.text
+
+    def straight(self, subset: Bools) -> Bools:
+        """Without curves and interactions."""
+        return subset & np.array([len(term.parts) == 1 for term in self.free], bool)
+
+    def shrunk(self, subset: Bools) -> list[Block]:
+        return [block for term in self.terms(subset) for block in self.blocks.get(term, ())]
+
+
+def dictionary_of(structure: Structure, base: Formula, table: pd.DataFrame) -> Dictionary:
+    """Its kept terms are the `base` formula's, and the group terms."""
+    blocks: dict[str, Sequence[Block]] = {_text(name): own[:1] for name, own in structure.lines.items()}
+    curves = {}
+    for name, bends in _bends(structure).items():
+        curves[text := f"ns({_text(name)}, df={bends + 1})"] = _text(name), bends
+        blocks[text] = [*structure.lines[name][1:], structure.curves[name]]
+    blocks |= {":".join(map(_text, product.columns)): [product] for product in structure.products}
+    own = base.outline(table)
+    grouped = {column for term in own.terms for column in term.parts}
+    groups = [group_term(block) for block in _fullest(structure.groups) if block.group not in grouped]
+    slopes = [_text(block.slope) for block in structure.groups if block.slope]
+    kept = [*(term.text for term in own.terms), *slopes, *groups]
+    outline = parse(own.formula([*blocks, *kept])).outline(table)
+    lines = {term.text: term.parts for term in outline.terms}
+    # A curve includes its line.
+    terms = [
+        replace(t, parts=t.parts | lines[curves[t.text][0]]) if t.text in curves else t for t in outline.terms
+    ]
+    space = Space.of(replace(outline, terms=terms), parse(own.formula(kept)).outline(table).terms)
+    return Dictionary(space.outline, space.free, space.parents, curves, blocks)
+
+
+def _text(column: str) -> str:
+    return column_node(column).text
+
+
+def group_term(block: GroupEffects) -> str:
+    return f"({_text(block.slope) if block.slope else 1}|{_text(block.group)})"
+
+
+def _fullest(groups: Collection[GroupEffects]) -> Iterator[GroupEffects]:
+    """(x|g) has the intercepts too."""
+    sloped = {block.group for block in groups if block.slope}
+    return (block for block in groups if block.slope or block.group not in sloped)
+
+
+def _bends(structure: Structure) -> dict[str, int]:
+    """For the columns that bend most: how many of their ever finer bends BIC would keep."""
+    values, parts = structure.training.values, structure.additive.parts
+    gains, counts = {}, {}
+    for name, curve in structure.curves.items():
+        basis = np.hstack(
+            [np.ones((values.rows, 1)), *map(structure.training.of, [*structure.lines[name], curve])]
+        )
+        basis = basis[:, : min(_MOST_BENDS + 2, structure.inputs.amounts[name].distinct)]
+        explained = np.zeros(basis.shape[1])
+        for fit, effect in zip(parts, structure.effect(name), strict=True):
+            roots = np.sqrt(fit.weights)
+            explained += (
+                (roots * effect + fit.slopes / roots) @ np.linalg.qr(basis * roots[:, None])[0]
+            ) ** 2
+        net = (explained[2:] - np.log(values.rows) * len(parts)).cumsum()
+        gains[name], counts[name] = net.max(), int(net.argmax()) + 1
+    return {name: counts[name] for name in sorted(gains, key=gains.__getitem__, reverse=True)[:_MOST_CURVES]}
+
+
+def working_scorer(space: Dictionary, member: Member, table: pd.DataFrame, parameters: float) -> Scorer:
+    """The likelihood to second order around the member's fit, with its group variances."""
+    fixed = space.outline.formula(
+        term.text for term in space.outline.terms if term.factors and term not in space.free
+    )
+    held, (matrix, owners) = parse(fixed).design(table).with_ones, space.columns(table)
+    parts = []
+    for fit in member.parts:
+        response = fit.pulls / fit.weights
+        own, rest = _whitened(fit, held, np.column_stack([matrix, response]))
+        columns = TermColumns.beyond(own, rest[:, :-1], owners, len(space))
+        squares = SubsetSquares(columns, residuals_of(own, rest[:, -1]))
+        parts.append(LeastSquares(squares, parameters, len(table) if fit.observations.gaussian else None))
+    return Summed(parts) if parts[1:] else parts[0]
+
+
+def _whitened(fit: Shrunk, held: Floats, others: Floats) -> tuple[Floats, Floats]:
+    """An orthonormal basis of what every model has, and the other columns. A prior is a row for each effect."""
+    groups = [
+        (b, variance)
+        for b, variance in zip(fit.blocks, fit.variances, strict=False)
+        if isinstance(b, GroupEffects)
+    ]
+    effects = np.hstack(
+        [held[:, :0], *(fit.training.of(block) * np.sqrt(variance) for block, variance in groups)]
+    )
+    joined = whitened(np.hstack([effects, held, others]), fit.weights, fit.codes, fit.variances[-1])
+    joined = np.vstack([joined, np.eye(effects.shape[1], joined.shape[1])])
+    always, rest = np.split(joined, [effects.shape[1] + held.shape[1]], axis=1)
+    return orth(always / np.maximum(np.linalg.norm(always, axis=0), 1e-300)), rest

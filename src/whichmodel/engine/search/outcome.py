@@ -1,0 +1,132 @@
+"""Run a planned search: on all the rows, then in each fold, and then compare its leaders."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from whichmodel.core.errors import InputError
+from whichmodel.core.findings import Finding
+from whichmodel.core.progress import counting
+from whichmodel.core.record import Question
+from whichmodel.decide.searched import SearchBoard
+from whichmodel.engine.binding import Bound, bind
+from whichmodel.engine.case import Case
+from whichmodel.engine.checking import Checker
+from whichmodel.engine.holdout import Holdout
+from whichmodel.engine.judging import judge
+from whichmodel.engine.problem import Problem
+from whichmodel.engine.run import run
+from whichmodel.engine.search.criterion import SearchBasis
+from whichmodel.engine.search.explore import Reach
+from whichmodel.engine.search.found import Found, Leader
+from whichmodel.engine.search.honest import FoldScorer, Honest, honest_score, search_each_fold
+from whichmodel.engine.search.plan import Plan
+from whichmodel.engine.wanted import wanted_for
+from whichmodel.engine.workers import Workers
+from whichmodel.models.fit import RegressionFit
+from whichmodel.models.model import Model
+
+_Key = tuple[str, str | None]  # A formula and a family.
+# They speak of a choice by held-out scores, which a search has not made.
+_OF_ANOTHER_RANKING = ("scores_disagree",)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The `leaders` are by their names in the comparison. `baseline` is the formula with no free term."""
+
+    found: Found
+    basis: SearchBasis
+    leaders: Mapping[str, Leader]
+    baseline: str
+    honest: Honest
+    board: SearchBoard
+    case: Case
+    checker: Checker
+    findings: Sequence[Finding]
+
+    @property
+    def winner(self) -> Leader:
+        return self.leaders[self.case.decision.leader]
+
+
+def carry_out(plan: Plan, seed: int, workers: Workers) -> Outcome:
+    searcher, rows, table = plan.searcher, plan.rows, plan.rows.table
+    assert table is not None
+    target = searcher.baselines(None)[0].bind(table, seed).target
+    wanted = wanted_for(Question(searcher.basis.quantity.ranks.goal, searcher.basis.quantity), target)
+    holdout = _with_folds(rows.holdout, searcher.folds, len(table))
+    folds = holdout.folds(target, table, seed)
+    with counting("Step", 4) as steps:
+        found = searcher(table, holdout, Reach())
+        steps.advance()
+        choices = search_each_fold(
+            searcher, table, folds, Reach(found.explored.exact, for_weights=False), workers
+        )
+        steps.advance()
+        leaders, baselines = _named(searcher.leaders(found, len(table))), searcher.baselines(found.family)
+        others = [*baselines, *(choice.winner.model for choice in choices if choice.winner)]
+        names, problem = _problem(plan, leaders, others, holdout, seed)
+        every = replace(bind(problem), folds=folds)
+        bound = _only(every, list(leaders))
+        if not bound.fits:
+            raise InputError(f"No leading model could be fitted. {every.findings[0].message}")
+        gaps = {name: leader.gap for name, leader in leaders.items()}
+        wanted = list(dict.fromkeys([*wanted, *wanted_for(Question(), bound.target)]))
+        board = SearchBoard(run(bound, wanted, workers), True, gaps, found.design_effect)
+        steps.advance()
+        scorer = FoldScorer(board.record, names, _hurried(every, leaders))
+        honest = honest_score(
+            choices, leaders[board.decision.leader].model, baselines[0], scorer, board.record
+        )
+        case, judged = judge(board, checker := Checker(bound), rows.whole, None)
+    judged = [each for each in judged if each.code not in _OF_ANOTHER_RANKING]
+    findings = [*plan.findings, *rows.findings, *board.record.findings, *judged]
+    return Outcome(
+        found, searcher.basis, leaders, baselines[0].formula, honest, board, case, checker, findings
+    )
+
+
+def _with_folds(holdout: Holdout, count: int | None, rows: int) -> Holdout:
+    """The searcher's own number of folds, if the user named none and the table has that many units."""
+    guide = holdout.time if holdout.group is None else holdout.group
+    units = rows if guide is None else guide.nunique() // (1 if holdout.time is None else 4)
+    return replace(holdout, cv=count) if holdout.cv is None and count and units >= count else holdout
+
+
+def _named(leaders: Sequence[Leader]) -> dict[str, Leader]:
+    """A name is a formula, with the family where that is not the winner's."""
+    named = dict[str, Leader]()
+    for leader in leaders:
+        formula, family = leader.model.formula, leader.model.family
+        named.setdefault(formula if family == leaders[0].model.family else f"{formula} [{family}]", leader)
+    return dict(sorted(named.items(), key=lambda pair: -pair[1].gap))
+
+
+def _problem(
+    plan: Plan, leaders: Mapping[str, Leader], others: Sequence[Model], holdout: Holdout, seed: int
+) -> tuple[dict[_Key, str], Problem]:
+    """The leaders and the others are bound together, so that all are scored on one measure."""
+    models = {name: leader.model for name, leader in leaders.items()}
+    names: dict[_Key, str] = {(model.formula, model.family): name for name, model in models.items()}
+    for model in others:
+        models[names.setdefault((model.formula, model.family), f"{model.formula} ({model.family})")] = model
+    rows = plan.rows
+    return names, Problem(models, rows.table, holdout, seed, Question(), rows.whole, rows.frequencies)
+
+
+def _only(bound: Bound, names: Sequence[str]) -> Bound:
+    return replace(
+        bound,
+        problem=replace(bound.problem, candidates={name: bound.problem.candidates[name] for name in names}),
+        fits={name: bound.fits[name] for name in names if name in bound.fits},
+        findings=[each for each in bound.findings if each.model is None or each.model in names],
+    )
+
+
+def _hurried(bound: Bound, leaders: Mapping[str, Leader]) -> dict[str, RegressionFit]:
+    """The other models, which need only score a fold or two."""
+    fits = {n: fit for n, fit in bound.fits.items() if n not in leaders and isinstance(fit, RegressionFit)}
+    for fit in fits.values():
+        if fit.has_smooths:
+            fit.hurry()
+    return fits

@@ -1,0 +1,134 @@
+"""The models that a search may choose: each subset of the free terms in which marginality holds."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammaln
+
+from whichmodel.core.arrays import Bools, Floats, Ints
+from whichmodel.formulas.coding import Term
+from whichmodel.formulas.design import Design, RightSide
+from whichmodel.formulas.formula import parse
+from whichmodel.formulas.outline import Outline, WrittenTerm
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """A subset has a boolean for each `free` term. `parents` are the free terms that each cannot lack."""
+
+    outline: Outline
+    free: Sequence[WrittenTerm]
+    parents: Sequence[Sequence[int]]
+
+    @classmethod
+    def of(cls, outline: Outline, keep: Collection[WrittenTerm] = ()) -> "Space":
+        """A term that is kept keeps its parents too."""
+        free = [term for term in outline.terms if not any(term.parts <= kept.parts for kept in keep)]
+        parents = [
+            [place for place, other in enumerate(free) if other.parts < term.parts]
+            if len(term.parts) > 1
+            else []
+            for term in free
+        ]
+        return cls(outline, free, parents)
+
+    def __len__(self) -> int:
+        return len(self.free)
+
+    @property
+    def nothing(self) -> Bools:
+        return np.zeros(len(self), bool)
+
+    def terms(self, subset: Bools) -> list[str]:
+        """With those that are kept, in the formula's order."""
+        absent = set(compress(self.free, ~subset))
+        return [term.text for term in self.outline.terms if term not in absent]
+
+    def readable(self, subset: Bools) -> list[str]:
+        """The terms as the user is given them."""
+        return self.terms(subset)
+
+    def name(self, term: WrittenTerm) -> str:
+        return term.text
+
+    def formula(self, subset: Bools) -> str:
+        return self.outline.formula(self.terms(subset))
+
+    @cached_property
+    def children(self) -> list[list[int]]:
+        children: list[list[int]] = [[] for _ in self.free]
+        for term, parents in enumerate(self.parents):
+            for parent in parents:
+                children[parent].append(term)
+        return children
+
+    def adding(self, subset: Bools, terms: Ints) -> Bools:
+        """With their parents."""
+        larger = subset.copy()
+        larger[[each for term in terms for each in (term, *self.parents[term])]] = True
+        return larger
+
+    def dropping(self, subset: Bools, terms: Ints) -> Bools:
+        """With their children."""
+        smaller = subset.copy()
+        smaller[[each for term in terms for each in (term, *self.children[term])]] = False
+        return smaller
+
+    def every(self) -> Bools:
+        subsets = self.nothing[None]
+        for term in sorted(range(len(self)), key=lambda term: len(self.parents[term])):
+            larger = subsets[subsets[:, self.parents[term]].all(1)]
+            larger[:, term] = True
+            subsets = np.vstack([subsets, larger])
+        return subsets
+
+    def count(self) -> int:
+        """Of its subsets. It is quick for the few dozen terms that a search can cover."""
+
+        @cache
+        def among(terms: frozenset[int]) -> int:
+            offspring = {term: terms.intersection(self.children[term]) for term in terms}
+            if not any(offspring.values()):
+                return 2 ** len(terms)
+            term = max(terms, key=lambda term: len(offspring[term]))
+            return among(terms - {term, *offspring[term]}) + among(terms - {term, *self.parents[term]})
+
+        return among(frozenset(range(len(self))))
+
+    @cached_property
+    def log_rivals(self) -> Floats:
+        """By a subset's size: the log of how many ways there are to pick no more terms than that."""
+        sizes = np.arange(len(self) + 1)
+        return np.logaddexp.accumulate(gammaln(len(self) + 1) - gammaln(sizes + 1) - gammaln(sizes[::-1] + 1))
+
+    def columns(self, table: pd.DataFrame) -> tuple[Floats, Ints]:
+        """Those of the free terms, and the term that each belongs to. A smooth has its straight part."""
+        whole = parse(self.formula(~self.nothing)).design(table)
+        blocks = [
+            _in_full(term.factors, table)
+            if self._lacks_a_margin(term, whole)
+            else whole.matrix[:, whole.spans.get(frozenset(f.node for f in term.factors), slice(0))]
+            for term in self.free
+        ]
+        owners = np.repeat(np.arange(len(self)), [block.shape[1] for block in blocks])
+        return np.hstack([np.empty((len(table), 0)), *blocks]), owners
+
+    def _lacks_a_margin(self, term: WrittenTerm, whole: Design) -> bool:
+        """Its coding then depends on which other terms there are."""
+        margins = (term.parts - {f.node} for f in term.factors if f.node in whole.categories)
+        return not term.is_latent and any(margin not in self._margins for margin in margins)
+
+    @cached_property
+    def _margins(self) -> set[frozenset[object]]:
+        return {term.parts for term in self.outline.terms} | (
+            {frozenset()} if self.outline.intercept else set()
+        )
+
+
+def _in_full(factors: Term, table: pd.DataFrame) -> Floats:
+    """A column for every level."""
+    return Design(RightSide([factors], False, (), ()), table).matrix

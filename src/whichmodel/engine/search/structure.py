@@ -1,0 +1,210 @@
+"""What shrunk models show of a table: which groups matter, how each column bends, and which interact."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+from scipy.special import chdtrc, expit
+
+from whichmodel.core.arrays import Floats
+from whichmodel.core.errors import InputError
+from whichmodel.models.observations import Observations
+from whichmodel.models.shrunk.blocks import (
+    Block,
+    Components,
+    Curve,
+    Evened,
+    GroupEffects,
+    Line,
+    Product,
+    Surface,
+)
+from whichmodel.models.shrunk.inputs import Inputs
+from whichmodel.models.shrunk.members import Member
+from whichmodel.models.shrunk.regression import TrainingValues
+
+MOST_CROSSED_GROUPS = 300  # The factor with most groups may have any number.
+_MOST_LINES = 300  # Columns. More than that, or than half the rows, are shrunk together.
+_MOST_CURVES, _BENDS, _KNOTS = 30, 200, (5, 16)
+_INTERACTING, _SURPRISES, _WIDEST_PRODUCT = 8, 4, 30
+_MOST_PAIRED = 200
+_SLOPES_TRIED = 2
+
+
+class Structure:
+    """It is learned in whichever family's additive model predicts best. `groups` are the effects that matter."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        training: TrainingValues,
+        families: Sequence[Observations],
+        rng: np.random.Generator,
+    ) -> None:
+        self.inputs, self.training, self._values, self._rng = inputs, training, training.values, rng
+        self.lines: dict[str, list[Block]] = {name: [Line(name)] for name in inputs.columns}
+        for name in (name for name, amount in inputs.amounts.items() if amount.is_skewed):
+            self.lines[name].append(Evened(name))
+        width = sum(self._values.plain[name].shape[1] for name in inputs.columns)
+        self.is_wide = width > min(_MOST_LINES, max(self._values.rows / 2, 15))
+        self.curves = self._curves(families[0])
+        self.groups: list[GroupEffects] = []
+        self.group_importance: dict[GroupEffects, float] = {}
+        largest_first = sorted(inputs.groups, key=lambda name: -inputs.groups[name].count)
+        for place, name in enumerate(largest_first):
+            if not place or inputs.groups[name].count <= MOST_CROSSED_GROUPS:
+                self.groups.append(GroupEffects(name, inputs.groups[name].count))
+        self.additive = self._best_additive(families)
+        self._drop_idle_groups()
+        self._add_slopes()
+
+    @cached_property
+    def _straight(self) -> list[Block]:
+        if self.is_wide:
+            return [Components(self.inputs.columns, self._values, _MOST_LINES)]
+        return [block for blocks in self.lines.values() for block in blocks]
+
+    @property
+    def straight_blocks(self) -> list[Block]:
+        return [*self._straight, *self.groups]
+
+    @property
+    def additive_blocks(self) -> list[Block]:
+        return [*self.straight_blocks, *(() if self.is_wide else self.curves.values())]
+
+    @cached_property
+    def rich_blocks(self) -> list[Block]:
+        """Where columns are many, picking some to bend and to multiply would fit noise, and LOO not show it."""
+        if self.is_wide or len(self.inputs.columns) < 2:
+            return self.additive_blocks
+        return [*self.additive_blocks, *self.products, Surface(self.strengths, self._values, self._rng)]
+
+    def _curves(self, observations: Observations) -> dict[str, Curve]:
+        names = [name for name, amount in self.inputs.amounts.items() if amount.distinct > 2]
+        if len(names) > _MOST_CURVES:
+            y = observations.linearised() - observations.linearised().mean()
+            names = sorted(names, key=lambda name: -_rough_strength(self._values.evened[name][:, 0], y))
+        names = names[:_MOST_CURVES]
+        knots = int(np.clip(min(_BENDS // max(len(names), 1), self._values.rows // 3), *_KNOTS))
+        return {name: Curve(name, self._values, knots) for name in names}
+
+    def fit(
+        self, observations: Observations, blocks: Sequence[Block], like: Member | None = None
+    ) -> Member | None:
+        try:
+            return Member(observations, self.training, blocks, like)
+        except np.linalg.LinAlgError:
+            return None
+
+    def _best_additive(self, families: Sequence[Observations]) -> Member:
+        fits = [fit for each in families if (fit := self.fit(each, self.additive_blocks))]
+        if not fits:
+            raise InputError("No model could be fitted to this response. Name a family, or give a formula.")
+        self.additives = {fit.family: fit for fit in fits}
+        return max(fits, key=lambda fit: fit.held_out().log_densities.sum()) if fits[1:] else fits[0]
+
+    def _refitted(self, groups: Sequence[GroupEffects]) -> Member:
+        blocks = [block for block in self.additive.blocks if not isinstance(block, GroupEffects)]
+        return self.fit(self.additive.observations, [*blocks, *groups], self.additive) or self.additive
+
+    def _net_gain(self, member: Member, block: GroupEffects, rivals: int) -> float:
+        """Less what BIC charges for a variance, and for a slope's correlation."""
+        if block not in member.blocks:
+            return -np.inf
+        charge = np.log(self._values.rows) / 2 * (1 + bool(block.slope)) + np.log(rivals)
+        return float(sum(fit.gain_of(block) for fit in member.parts) - charge)
+
+    def _drop_idle_groups(self) -> None:
+        """One at a time, since each of two spellings of a factor adds nothing to the other."""
+        rivals = len(self.groups)
+        while self.groups:
+            gains = {block: self._net_gain(self.additive, block, rivals) for block in self.groups}
+            self.group_importance |= {block: float(expit(gain)) for block, gain in gains.items()}
+            if gains[weakest := min(gains, key=gains.__getitem__)] > 0:
+                return
+            self.groups.remove(weakest)
+            self.additive = self._refitted(self.groups)
+
+    def _add_slopes(self) -> None:
+        """At most one for each factor, in the strongest amounts that vary within its groups."""
+        for own in [block for block in self.groups if block.count <= MOST_CROSSED_GROUPS]:
+            codes, ranked = (
+                self._values.groups[own.group],
+                [n for n in self.strengths if n in self.inputs.amounts],
+            )
+            varying = [n for n in ranked if _between(self._values.plain[n][:, 0], codes) < 0.7 * len(codes)]
+            for name in varying[: _SLOPES_TRIED * (len(codes) >= 3 * own.count)]:
+                trial = self._refitted([*self.groups, slope := GroupEffects(own.group, own.count, name)])
+                self.group_importance[slope] = float(
+                    expit(gain := self._net_gain(trial, slope, _SLOPES_TRIED))
+                )
+                if gain > 0:
+                    self.groups.append(slope)
+                    self.additive = trial
+                    break
+
+    def effect(self, name: str) -> Floats:
+        """Parts × rows of a column's share of the additive fit."""
+        blocks = [block for block in self.additive.blocks if block.columns == (name,)]
+        return np.array(
+            [sum((fit.effect(b) for b in blocks), np.zeros(self._values.rows)) for fit in self.additive.parts]
+        )
+
+    @cached_property
+    def strengths(self) -> dict[str, float]:
+        """The sd of each column's effect, the strongest first. In a wide table only correlations can tell."""
+        if self.is_wide:
+            pulls = np.array([fit.pulls - fit.pulls.mean() for fit in self.additive.parts])
+            found = {name: float(np.linalg.norm(pulls @ own)) for name, own in self._values.plain.items()}
+        else:
+            found = {name: float(np.sqrt(self.effect(name).var(1).sum())) for name in self.inputs.columns}
+        return dict(sorted(found.items(), key=lambda pair: -pair[1]))
+
+    @cached_property
+    def products(self) -> list[Product]:
+        """Among the strongest columns, and of the pairs whose products best follow the residuals."""
+        order, widths = (
+            self.inputs.columns.index,
+            {name: own.shape[1] for name, own in self._values.plain.items()},
+        )
+        pairs = [*combinations(list(self.strengths)[:_INTERACTING], 2), *self._surprises()]
+        distinct = dict.fromkeys(tuple(sorted(pair, key=order)) for pair in pairs)
+        return [Product(a, b) for a, b in distinct if widths[a] * widths[b] <= _WIDEST_PRODUCT]
+
+    def _surprises(self) -> list[tuple[str, str]]:
+        names = [name for name in self.strengths if self._values.plain[name].shape[1] == 1][:_MOST_PAIRED]
+        if len(names) < 2:
+            return []
+        x, statistics = np.hstack([self._values.evened[name] for name in names]), np.zeros((len(names),) * 2)
+        for fit in self.additive.parts:
+            statistics += ((x.T * fit.slopes) @ x) ** 2 / ((x.T**2 * fit.weights) @ x**2 + 1e-300)
+        first, second = np.triu_indices(len(names), 1)
+        return [
+            (names[first[k]], names[second[k]]) for k in np.argsort(-statistics[first, second])[:_SURPRISES]
+        ]
+
+    def codes_among(self, names: Sequence[str]) -> list[str]:
+        """Those of these amounts at whose values the residuals differ as groups' do, with no smooth trend."""
+        found = []
+        for name in names:
+            codes = np.unique(self._values.plain[name], return_inverse=True)[1].ravel()
+            statistic = sum(
+                (np.bincount(codes, fit.slopes) ** 2 / np.bincount(codes, fit.weights)).sum()
+                / max((fit.slopes**2 / fit.weights).mean(), 1)
+                for fit in self.additive.parts
+            )
+            if chdtrc(codes.max() * len(self.additive.parts), statistic) < 1e-3 / len(names):
+                found.append(name)
+        return found
+
+
+def _between(x: Floats, codes: np.ndarray) -> float:
+    """The sum of squares between the groups."""
+    return float((np.bincount(codes, x) ** 2 / np.bincount(codes)).sum())
+
+
+def _rough_strength(x: Floats, y: Floats) -> float:
+    """What a line and a parabola in a standard x explain."""
+    square = x * x - 1
+    return float((x @ y) ** 2 + (square @ y) ** 2 / max(square.var(), 1e-9))

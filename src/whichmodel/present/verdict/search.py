@@ -1,0 +1,144 @@
+"""The verdict of a search: what is wrong first, then the choice, then how well the search really predicts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from whichmodel.core.wording import counted, listed
+from whichmodel.decide.decision import Standing, is_clear_gain
+from whichmodel.decide.paired import Difference
+from whichmodel.decide.units import Units
+from whichmodel.engine.search.honest import AVERAGE, BASELINE, SEARCH, WINNER, paired
+from whichmodel.engine.search.outcome import Outcome
+from whichmodel.formulas.syntax import column_node
+from whichmodel.present.verdict import cautions, groups, standings
+from whichmodel.present.verdict.phrases import in_elpd, use
+
+_DOUBTFUL = (0.2, 0.9)  # Between these, a term's importance settles nothing.
+_MOST_DOUBTFUL = 5
+
+
+@dataclass(frozen=True, eq=False)
+class SearchCase:
+    outcome: Outcome
+    tried: int
+    importance: pd.Series
+
+    @property
+    def chosen(self) -> list[str]:
+        """The winner's terms as `importance` names them."""
+        found = self.outcome.found
+        absent = {term for term, has in zip(found.space.free, found.explored.best, strict=True) if not has}
+        sure = [term for term, share in found.importance.items() if share > 0.5]
+        return [*(found.space.name(term) for term in found.space.outline.terms if term not in absent), *sure]
+
+    @property
+    def is_empty(self) -> bool:
+        return self.outcome.winner.model.formula == self.outcome.baseline
+
+    def gain(self, first: str, second: str) -> Difference:
+        """Between two rows of the honest scores."""
+        rows = self.outcome.honest.pointwise
+        return paired(rows[first].to_numpy(), rows[second].to_numpy(), Units.of(self.outcome.case.folds))
+
+
+def paragraphs(search: SearchCase) -> list[str]:
+    parts = (
+        cautions.misfit(search.outcome.case),
+        _dependence(search),
+        _choice(search),
+        _honest(search),
+        _average(search),
+    )
+    return [paragraph for sentences in parts if (paragraph := " ".join(sentences))]
+
+
+def _dependence(search: SearchCase) -> Iterator[str]:
+    if (found := search.outcome.case.dependence) is None:
+        return
+    yield cautions.in_brief(found)
+    yield "A search that takes them for independent keeps terms that are there by chance."
+    if found.kind == "group" and search.outcome.case.offer:
+        yield f"To model the groups, keep the term (1|{column_node(str(found.column)).text})."
+
+
+def _choice(search: SearchCase) -> Iterator[str]:
+    outcome = search.outcome
+    case, found, title = outcome.case, outcome.found, outcome.basis.title
+    family = f" in the {found.family} family" if found.families else ""
+    advice = use(f"{case.decision.leader}{family}", "if it must be one of these" if case.misfit else "")
+    among = (
+        f"all {search.tried:,} subsets" if found.explored.exact else f"the {search.tried:,} that were scored"
+    )
+    if search.is_empty:
+        yield f"{advice}: no {'other ' * bool(outcome.winner.terms)}term earns its place. By {title} it is the best of {among}."
+    else:
+        yield f"{advice}: by {title} it is the best of {among}."
+    if not found.explored.exact:
+        yield "The search was not exhaustive, so a better one may exist."
+    yield from standings.twins(case.decision, "are one model, spelled differently")
+    yield from _doubts(search)
+
+
+def _doubts(search: SearchCase) -> Iterator[str]:
+    decision, shares = search.outcome.case.decision, search.importance
+    rivals = [
+        n
+        for n in decision.behind
+        if decision.standings[n] not in (Standing.BEST, Standing.TWIN, Standing.RULED_OUT)
+    ]
+    doubtful = [f"{term} ({share:.2f})" for term, share in shares[shares.between(*_DOUBTFUL)].items()]
+    if rivals and not search.is_empty:
+        count = "the other one" if len(decision.behind) == 2 else f"{len(rivals)} of the other leading models"
+        yield f"This sample does not rule out {count}."
+    if doubtful:
+        yield f"It leaves the place of {listed(doubtful, _MOST_DOUBTFUL)} in doubt."
+
+
+def _honest(search: SearchCase) -> Iterator[str]:
+    outcome = search.outcome
+    honest, over_baseline = outcome.honest, search.gain(SEARCH, BASELINE)
+    where = (
+        "on the training rows alone"
+        if len(honest.chosen) == 1
+        else f"inside each of {len(honest.chosen)} folds"
+    )
+    yield (
+        f"The honest score is {_score(honest.elpd, honest.se)}: that of the whole search, run again {where}, "
+        f"for {_task(search)}."
+    )
+    if search.is_empty and not is_clear_gain(over_baseline):
+        yield "Searching gained nothing over that model."
+        return
+    if np.isfinite(over_baseline.total):
+        side = "better" if over_baseline.total >= 0 else "worse"
+        luck = "" if is_clear_gain(over_baseline) else ", which is no clear gain, so these terms may be luck"
+        yield f"That is {in_elpd(over_baseline)} {side} than {outcome.baseline}{luck}."
+    own = honest.table.loc[WINNER, "elpd"]
+    if own > honest.elpd + 0.05:
+        yield f"The winner's own score, {own:,.1f}, and its intervals flatter it, since the same rows chose it."
+    else:
+        yield "The winner's own score is no higher here, but its intervals ignore the search, and so flatter it."
+    if failed := honest.chosen.count(None):
+        yield f"In {counted(failed, 'fold')} the search failed, and {outcome.baseline} stood in."
+
+
+def _task(search: SearchCase) -> str:
+    case = search.outcome.case
+    return groups.task(case) if case.folds.predicts == "row" else case.folds.task
+
+
+def _score(elpd: float, se: float) -> str:
+    return f"{elpd:,.1f}{'' if np.isnan(se) else f' ± {se:,.1f}'} elpd"
+
+
+def _average(search: SearchCase) -> Iterator[str]:
+    if (average := search.outcome.found.average) is None:
+        return
+    yield f"Predictions come from an average of {counted(len(average.weights), 'shrunk model')}."
+    if AVERAGE in search.outcome.honest.table.index and np.isfinite(
+        (gain := search.gain(AVERAGE, SEARCH)).total
+    ):
+        yield f"On the same folds it was {in_elpd(gain)} {'better' if gain.total >= 0 else 'worse'} than the search's formula."

@@ -14,6 +14,7 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.findings import Finding
 from whichmodel.core.folds import Split
 from whichmodel.core.wording import counted, listed, named_rows, suggestion
+from whichmodel.tables.labels import as_typed_anyhow
 
 
 def label(level: Any) -> str:
@@ -21,6 +22,15 @@ def label(level: Any) -> str:
     if isinstance(level, float | np.floating):
         return str(level + 0).removesuffix(".0")
     return str(level).removesuffix(" 00:00:00") if isinstance(level, pd.Timestamp) else str(level)
+
+
+def positions_among(levels: Sequence[str], known: Sequence[str]) -> Ints:
+    """Of each level, however it is typed, or −1."""
+    exact = {level: position for position, level in enumerate(known)}
+    if exact.keys() >= set(levels):
+        return np.array([exact[level] for level in levels], np.intp)
+    loose = {as_typed_anyhow(level): position for level, position in exact.items()}
+    return np.array([exact.get(each, loose.get(as_typed_anyhow(each), -1)) for each in levels], np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +67,7 @@ class Category:
 
     def recoded(self, levels: Sequence[str], rows: pd.Index) -> "Category":
         """The same values as positions among other levels, which must include them all."""
-        known = {level: position for position, level in enumerate(levels)}
-        codes = np.array([known.get(level, -1) for level in self.levels], np.intp)[self.codes]
+        codes = positions_among(self.levels, levels)[self.codes]
         if (codes < 0).any():
             code = self.codes[np.argmin(codes)]
             raise InputError(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
-from whichmodel.formulas.categories import label
+from whichmodel.formulas.categories import label, positions_among
 from whichmodel.formulas.design import Design, RightSide
 from whichmodel.formulas.limits import MAX_GROUP_EFFECTS
 from whichmodel.formulas.scope import Scope
@@ -63,16 +63,10 @@ class GroupDesign:
         A row with no label, or from a table with no such column, is a new group of its own.
         """
         matrix = np.column_stack([np.ones(len(table)), self._design.apply(table)[0]])[:, self._skipped :]
-        parts = [
-            _recoded(table, part.name, known) for part, known in zip(self._parts, self._labels, strict=True)
-        ]
+        parts = [_recoded(table, part.name, part.levels) for part in self._parts]
         codes = self._groups.get_indexer(pd.MultiIndex.from_arrays(parts))
         codes[codes < 0] = self.count + _numbered([part[codes < 0] for part in parts])[0]
         return matrix, codes
-
-    @cached_property
-    def _labels(self) -> list[pd.Index]:
-        return [pd.Index(part.levels, object) for part in self._parts]
 
     @cached_property
     def _groups(self) -> pd.MultiIndex:
@@ -89,12 +83,12 @@ def _numbered(parts: Sequence[Ints]) -> tuple[Ints, Ints]:
     return codes, rows
 
 
-def _recoded(table: pd.DataFrame, name: str, known: pd.Index) -> Ints:
+def _recoded(table: pd.DataFrame, name: str, known: Sequence[str]) -> Ints:
     """Positions among the `known` labels, and after them for any other."""
     try:
         codes, values = pd.factorize(table[find_column(table, name)])
     except InputError:
         codes, values = np.full(len(table), -1), pd.Index([])
-    places = known.get_indexer([label(value) for value in values.tolist()])
+    places = positions_among([label(value) for value in values.tolist()], known)
     places = np.where(places < 0, len(known) + np.arange(len(places)), places)
     return np.where(codes < 0, len(known) + len(places) + np.arange(len(codes)), np.append(places, 0)[codes])

@@ -19,7 +19,9 @@ from whichmodel.formulas.functions import (
     SUMMARIES,
 )
 from whichmodel.formulas.syntax import Node
+from whichmodel.tables.cleaning import clean
 from whichmodel.tables.columns import find_column
+from whichmodel.tables.conventions import conventions_of
 
 Learned = TypeVar("Learned")
 
@@ -46,7 +48,12 @@ class Scope:
 
     def column(self, name: str) -> pd.Series:
         if name not in self._columns:
-            column = self._columns[name] = self.table[find_column(self.table, name)]
+            column = self.table[find_column(self.table, name)]
+            is_plain = column.dtype.kind in "fiubMm"
+            is_label = self.learn(("is label", name), lambda: not is_plain)
+            if self.new and not is_plain:  # The fitted rows were cleaned when they were selected.
+                column = clean(column, conventions_of(self.table), is_label, "").column
+            self._columns[name] = column
             if self.new and (gaps := column.isna().to_numpy()).any():
                 rows = named_rows(column.index[gaps])
                 raise InputError(f"{name} has no value in {rows}. Fill in or drop such rows.")

@@ -47,6 +47,11 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", tidied(text)).casefold()
 
 
+def as_typed_anyhow(level: str) -> str:
+    """What the spellings of one level have in common."""
+    return folded(level).removesuffix(".")
+
+
 def missing_levels(levels: Collection[str], conventions: Conventions) -> set[str]:
     """The words among these levels that mark a gap."""
     missing = set(conventions.missing)
@@ -76,7 +81,7 @@ def merge_levels(name: str, counts: Mapping[str, int]) -> tuple[dict[str, str], 
     """Each level's usual spelling, given how often each occurs."""
     groups = defaultdict(list)
     for level in sorted(counts, key=lambda level: (-counts[level], level)):
-        groups[folded(level).removesuffix(".")].append(level)
+        groups[as_typed_anyhow(level)].append(level)
     merged = [group for group in groups.values() if len(group) > 1]
     for group in merged:
         _check_case_is_incidental(name, group, alone=len(groups) == 1)

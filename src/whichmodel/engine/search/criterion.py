@@ -1,12 +1,14 @@
 """What a search maximises: a fit, less what its parameters and its many rivals cost. All is in elpd."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from whichmodel.core.arrays import Floats, Ints
+from whichmodel.core.arrays import Bools, Floats
 from whichmodel.core.errors import InputError
 from whichmodel.core.quantities import BASES, EXTENDED_BIC, SEARCH_BASES, Quantity
+from whichmodel.core.record import Question
 from whichmodel.criteria.information import penalties
 
 _UNCHARGED = ("aic", "aicc", "bic")
@@ -26,6 +28,11 @@ class SearchBasis:
         return BASES["bic" if self.name == EXTENDED_BIC else self.name]
 
     @property
+    def question(self) -> Question:
+        """What a comparison must be asked, to have that column."""
+        return Question("predict" if self.by_likelihood else self.quantity.ranks.goal, self.quantity)
+
+    @property
     def by_likelihood(self) -> bool:
         return self.quantity.ranks.scale == "deviance"
 
@@ -43,17 +50,17 @@ class SearchBasis:
 class Criterion:
     """`penalty` is an information criterion, or empty where the fit is held out already.
 
-    `charges` go by the number of free terms. A model with over `most_parameters` is out of the running.
+    `charges` are for the rivals of some subsets. A model with over `most_parameters` is out of the running.
     """
 
     penalty: str
     sample_size: float
-    charges: Floats
+    charges: Callable[[Bools], Floats] | None
     most_parameters: float = np.inf
 
-    def costs(self, parameters: Floats, sizes: Ints) -> Floats:
+    def costs(self, parameters: Floats, subsets: Bools) -> Floats:
         """They never fall as either grows, which is what lets a bound exclude models."""
-        n, charges = self.sample_size, self.charges[sizes]
+        n, charges = self.sample_size, self.charges(subsets) if self.charges else np.zeros(len(subsets))
         if not self.penalty:
             return charges
         if self.penalty == EXTENDED_BIC:

@@ -45,9 +45,10 @@ class Dictionary(Space):
     def name(self, term: WrittenTerm) -> str:
         return f"s({self.curves[term.text][0]})" if term.text in self.curves else term.text
 
-    def straight(self, subset: Bools) -> Bools:
-        """Without curves and interactions."""
-        return subset & np.array([len(term.parts) == 1 for term in self.free], bool)
+    @property
+    def is_bent(self) -> Bools:
+        """Whether each free term is a curve or an interaction."""
+        return np.array([len(term.parts) > 1 for term in self.free], bool)
 
     def shrunk(self, subset: Bools) -> list[Block]:
         return [block for term in self.terms(subset) for block in self.blocks.get(term, ())]

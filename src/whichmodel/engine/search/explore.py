@@ -126,7 +126,7 @@ class Explorer:
         return np.array([self._places[key] for key, _ in keyed], np.intp)
 
     def _scored(self, subsets: Bools, found: Fits) -> Floats:
-        scores = found.fits - self._criterion.costs(found.parameters, np.count_nonzero(subsets, axis=1))
+        scores = found.fits - self._criterion.costs(found.parameters, subsets)
         return np.where(np.isnan(scores), -np.inf, scores)
 
     def _affordable(self, subset: Bools) -> int:
@@ -160,7 +160,7 @@ class Explorer:
         places = self.score(largest)
         optional = (largest & ~required) @ self._scorer.most_added
         fewest = np.fmax(self._parameters[places] - optional, np.nan_to_num(self._parameters[0]))
-        highest = self._fits[places] - self._criterion.costs(fewest, np.count_nonzero(required, axis=1))
+        highest = self._fits[places] - self._criterion.costs(fewest, required)
         return ~(highest < self._scores.max() - margin - _TIE)
 
     def climb(self) -> None:

@@ -26,9 +26,11 @@ from whichmodel.models.observations import Observations
 from whichmodel.models.shrunk.average import Average, weights_of
 from whichmodel.models.shrunk.inputs import Inputs
 from whichmodel.models.shrunk.members import HeldOutScores, Member, scores_of
-from whichmodel.models.shrunk.regression import TrainingValues
+from whichmodel.models.shrunk.regression import BlockValues
+from whichmodel.numerics.blocks import blas_threads, usable_cores
 
 _FOLDS = 5
+_LONG = 5000  # Rows. With fewer, threads cost the linear algebra more than they save.
 # Beside the winner, leaders are compared until their smooths have this many rows in all: those are slow.
 _MOST_SMOOTHED_ROWS = 4000
 _RUNNERS_UP = 3
@@ -55,6 +57,10 @@ class ResponseSearch(Searcher):
         ]
 
     def __call__(self, table: pd.DataFrame, holdout: Holdout, reach: Reach) -> Found:
+        with blas_threads(1 if len(table) < _LONG else usable_cores()):
+            return self._search(table, holdout, reach)
+
+    def _search(self, table: pd.DataFrame, holdout: Holdout, reach: Reach) -> Found:
         response = self.base.response(table)
         observed = {name: self.families.observations(response, name) for name in self.families.all}
         structure = self._structure(table, [observed[name] for name in self.families.plausible])
@@ -68,7 +74,7 @@ class ResponseSearch(Searcher):
         )
 
         blocks = [*space.shrunk(explored.best), *structure.groups]
-        chosen = {n: fit for n in track(observed, "family") if (fit := structure.fit(observed[n], blocks))}
+        chosen = structure.in_each_family(list(observed.values()), blocks)
         totals = {
             n: fit.held_out().log_densities.sum() - self.families.handicap(observed[n])
             for n, fit in chosen.items()
@@ -76,7 +82,7 @@ class ResponseSearch(Searcher):
         family = max(totals, key=totals.__getitem__, default=additive.family)
         members = dict(self._members(structure, rich, observed, family))
         members |= {f"{_CHOSEN} [{family}]": chosen[family]} if chosen else {}
-        charge = float(space.log_rivals[explored.best.sum()])
+        charge = float(space.log_rivals(explored.best[None])[0])
         return Found(
             space,
             replace(explored, exact=False),
@@ -93,7 +99,7 @@ class ResponseSearch(Searcher):
         def learned(groups: Sequence[str]) -> Structure:
             inputs = Inputs(table, self.predictors, groups, self.base.design(table))
             return Structure(
-                inputs, TrainingValues(inputs.read(table)), families, np.random.default_rng(self.seed)
+                inputs, BlockValues(inputs.read(table)), families, np.random.default_rng(self.seed)
             )
 
         first = learned(self.groups)
@@ -118,7 +124,8 @@ class ResponseSearch(Searcher):
             if (straight := structure.fit(observed[name], structure.straight_blocks)) is None:
                 continue
             yield f"straight lines [{name}]", straight
-            if len(structure.rich_blocks) > len(structure.straight_blocks):
+            # With heavy tails, a flexible model would follow some rows exactly and call the rest outliers.
+            if len(structure.rich_blocks) > len(structure.straight_blocks) and name != "student":
                 start = structure.additives.get(name, straight)
                 flexible = (
                     rich
@@ -144,19 +151,21 @@ class ResponseSearch(Searcher):
         )
 
     def leaders(self, found: Found, rows: int) -> list[Leader]:
-        """The winner, its plainer forms, its best other family and the runners-up."""
+        """The winner, its best other family, the runners-up, and the best with no curve or interaction."""
         space, explored = found.space, found.explored
         assert isinstance(space, Dictionary)
         other = max(found.families, key=found.families.__getitem__, default=None)
         rivals = [found.leader(explored.best, found.families[other], other)] if other else []
         rivals += found.leading(1 + _RUNNERS_UP)[1:]
-        plainer = [explored.subsets[place] for place in explored.leading(len(explored.scores)).tolist()]
-        places = [next(i for i, own in enumerate(plainer) if (own == space.straight(own)).all())]
+        straight = np.where(explored.subsets[:, space.is_bent].any(1), -np.inf, explored.scores)
+        plainer = found.leader(
+            explored.subsets[straight.argmax()], float(straight.max() - explored.scores.max())
+        )
         leaders, smoothed = [found.winner], 0
         for rival in rivals:
             smoothed += max(rows, 300) * sum(term.startswith("s(") for term in rival.terms)
             leaders += [rival] * (smoothed <= _MOST_SMOOTHED_ROWS)
-        return [*leaders, *(found.leading(place + 1)[-1] for place in places)]
+        return [*leaders, plainer]
 
     def score_average(self, found: Found, table: pd.DataFrame, split: Split) -> HeldOutScores | None:
         """None where the training rows lack a class, or the test rows cannot be read."""

@@ -53,7 +53,7 @@ def carry_out(plan: Plan, seed: int, workers: Workers) -> Outcome:
     searcher, rows, table = plan.searcher, plan.rows, plan.rows.table
     assert table is not None
     target = searcher.baselines(None)[0].bind(table, seed).target
-    wanted = wanted_for(Question(searcher.basis.quantity.ranks.goal, searcher.basis.quantity), target)
+    wanted_for(question := searcher.basis.question, target)  # A basis that does not suit is refused at once.
     holdout = _with_folds(rows.holdout, searcher.folds, len(table))
     folds = holdout.folds(target, table, seed)
     with counting("Step", 4) as steps:
@@ -71,14 +71,16 @@ def carry_out(plan: Plan, seed: int, workers: Workers) -> Outcome:
         if not bound.fits:
             raise InputError(f"No leading model could be fitted. {every.findings[0].message}")
         gaps = {name: leader.gap for name, leader in leaders.items()}
-        wanted = list(dict.fromkeys([*wanted, *wanted_for(Question(), bound.target)]))
-        board = SearchBoard(run(bound, wanted, workers), True, gaps, found.design_effect)
+        board = SearchBoard(
+            run(bound, wanted_for(question, bound.target), workers), True, gaps, found.design_effect
+        )
         steps.advance()
         scorer = FoldScorer(board.record, names, _hurried(every, leaders))
         honest = honest_score(
             choices, leaders[board.decision.leader].model, baselines[0], scorer, board.record
         )
         case, judged = judge(board, checker := Checker(bound), rows.whole, None)
+    case = replace(case, cure=case.cure and replace(case.cure, how="option"))
     judged = [each for each in judged if each.code not in _OF_ANOTHER_RANKING]
     findings = [*plan.findings, *rows.findings, *board.record.findings, *judged]
     return Outcome(

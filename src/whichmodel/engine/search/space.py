@@ -99,11 +99,21 @@ class Space:
 
         return among(frozenset(range(len(self))))
 
+    def log_rivals(self, subsets: Bools) -> Floats:
+        """For each subset: the log of how many ways there are to pick no more terms than it has.
+
+        Terms with parents are counted apart, so that offering interactions does not make main effects dearer.
+        """
+        total = np.zeros(len(subsets))
+        for own, logs in self._tiers:
+            total += logs[np.einsum("st,t->s", subsets.view(np.uint8), own)]
+        return total
+
     @cached_property
-    def log_rivals(self) -> Floats:
-        """By a subset's size: the log of how many ways there are to pick no more terms than that."""
-        sizes = np.arange(len(self) + 1)
-        return np.logaddexp.accumulate(gammaln(len(self) + 1) - gammaln(sizes + 1) - gammaln(sizes[::-1] + 1))
+    def _tiers(self) -> list[tuple[Ints, Floats]]:
+        higher = np.array([bool(parents) for parents in self.parents], bool)
+        tiers = [own for own in (~higher, higher) if own.any()]
+        return [(own.astype(np.min_scalar_type(len(own))), _log_choices(int(own.sum()))) for own in tiers]
 
     def columns(self, table: pd.DataFrame) -> tuple[Floats, Ints]:
         """Those of the free terms, and the term that each belongs to. A smooth has its straight part."""
@@ -127,6 +137,12 @@ class Space:
         return {term.parts for term in self.outline.terms} | (
             {frozenset()} if self.outline.intercept else set()
         )
+
+
+def _log_choices(count: int) -> Floats:
+    """Of up to 0, 1, 2 and so on out of so many things."""
+    sizes = np.arange(count + 1)
+    return np.logaddexp.accumulate(gammaln(count + 1) - gammaln(sizes + 1) - gammaln(sizes[::-1] + 1))
 
 
 def _in_full(factors: Term, table: pd.DataFrame) -> Floats:

@@ -9,6 +9,7 @@ from scipy.special import chdtrc, expit
 
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
+from whichmodel.core.progress import track
 from whichmodel.models.observations import Observations
 from whichmodel.models.shrunk.blocks import (
     Block,
@@ -22,7 +23,7 @@ from whichmodel.models.shrunk.blocks import (
 )
 from whichmodel.models.shrunk.inputs import Inputs
 from whichmodel.models.shrunk.members import Member
-from whichmodel.models.shrunk.regression import TrainingValues
+from whichmodel.models.shrunk.regression import BlockValues
 
 MOST_CROSSED_GROUPS = 300  # The factor with most groups may have any number.
 _MOST_LINES = 300  # Columns. More than that, or than half the rows, are shrunk together.
@@ -38,7 +39,7 @@ class Structure:
     def __init__(
         self,
         inputs: Inputs,
-        training: TrainingValues,
+        training: BlockValues,
         families: Sequence[Observations],
         rng: np.random.Generator,
     ) -> None:
@@ -96,6 +97,15 @@ class Structure:
             return Member(observations, self.training, blocks, like)
         except np.linalg.LinAlgError:
             return None
+
+    def in_each_family(self, families: Sequence[Observations], blocks: Sequence[Block]) -> dict[str, Member]:
+        """Each starts from the first whose linear predictor is on the same scale."""
+        fits, firsts = dict[str, Member](), dict[str, Member]()
+        for observations in track(families, "family"):
+            scale = observations.scale_of("y")
+            if fit := self.fit(observations, blocks, firsts.get(scale)):
+                fits[fit.family], firsts[scale] = fit, firsts.get(scale, fit)
+        return fits
 
     def _best_additive(self, families: Sequence[Observations]) -> Member:
         fits = [fit for each in families if (fit := self.fit(each, self.additive_blocks))]

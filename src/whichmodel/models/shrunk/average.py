@@ -16,26 +16,38 @@ from whichmodel.models.facets.new_rows import unseen_rows
 from whichmodel.models.observations import Observations
 from whichmodel.models.shrunk.inputs import Inputs, Values
 from whichmodel.models.shrunk.members import HeldOutScores, Member
+from whichmodel.models.shrunk.regression import BlockValues
 from whichmodel.numerics.stacking import stack
 
 _LEAST_WEIGHT = 0.005
+_STACKED = 2 / 3
+_HOPELESS = 4.0  # Times the least squared error. Even a small share of such a mean would spoil the average's.
 
 
 def weights_of(scores: Sequence[HeldOutScores]) -> Floats:
-    """Half by stacking, for the whole distribution, and half shared among those with nearly the least error.
+    """Mostly by stacking, for the whole distribution, and partly shared among those with the least errors.
 
-    Stacking alone bets on the family that fits best, whose mean need not be the best. The power on the error
-    grows as the root of the rows, as the precision of a ratio of two errors does.
+    Stacking alone bets on the family that fits best, whose mean need not be the best.
     """
     log_densities, errors = (np.array(each) for each in zip(*scores, strict=True))
     with np.errstate(all="ignore"):
-        losses = np.log(errors.mean(1) + 1e-300) / 2
-    if not np.isfinite(losses).any():
-        losses = -log_densities.mean(1)
-    nearness = softmax(-np.sqrt(errors.shape[1]) * np.nan_to_num(losses, nan=1e100, posinf=1e100))
-    weights = (stack(log_densities.T) + nearness) / 2
+        ratios = errors.mean(1) / np.fmin.reduce(errors.mean(1))
+    usable = ~(ratios > _HOPELESS) & (np.isfinite(ratios) | np.isnan(ratios).all())
+    weights = np.zeros(len(scores))
+    weights[usable] = stack(log_densities[usable].T)
+    if np.isfinite(ratios).any():
+        weights[usable] = _STACKED * weights[usable] + (1 - _STACKED) * _nearness(
+            errors[usable], ratios[usable]
+        )
     weights[weights < _LEAST_WEIGHT] = 0
     return weights / weights.sum()
+
+
+def _nearness(errors: Floats, ratios: Floats) -> Floats:
+    """It falls with how much larger an error is than the least, and with how surely it is so."""
+    gaps, root = errors - errors[ratios.argmin()], np.sqrt(errors.shape[1])
+    z = root * gaps.mean(1) / np.maximum(gaps.std(1), 1e-300)
+    return softmax(-root * np.log(ratios) / 2 - z**2 / 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +72,8 @@ class Average(NewRows):
         return self._mixture(self.inputs.read(table, any_level=True), observed)
 
     def _mixture(self, values: Values, observations: Mapping[str, Observations]) -> Mixture:
-        parts = [member.predict(values, observations[member.family]) for member in self.members.values()]
+        shared = BlockValues(values)
+        parts = [member.predict(shared, observations[member.family]) for member in self.members.values()]
         return Mixture(parts, [self.weights[name] for name in self.members])
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from whichmodel.core.arrays import Floats, Ints
+from whichmodel.formulas.categories import positions_among
 from whichmodel.formulas.design import Design, RightSide
 from whichmodel.formulas.groups import GroupDesign, GroupTerm
 from whichmodel.formulas.scope import Scope
@@ -92,6 +93,6 @@ class Inputs:
         if not any_level:
             category = category.recoded(known.levels, scope.table.index)
         shares = known.counts / known.counts.sum()
-        hits = np.equal.outer(np.array(category.levels), np.array(known.levels))
+        hits = positions_among(category.levels, known.levels)[:, None] == np.arange(len(shares))
         centred = (hits - shares) * hits.any(1, keepdims=True) / np.sqrt(shares @ (1 - shares))
         return centred[category.codes] if len(shares) > 2 else np.sqrt(2) * centred[category.codes, 1:]

@@ -19,8 +19,7 @@ from whichmodel.models.multilevel.group_integrals import with_noise
 from whichmodel.models.multilevel.wide_rows import WideRows
 from whichmodel.models.observations import Observations
 from whichmodel.models.shrunk.blocks import Block
-from whichmodel.models.shrunk.inputs import Values
-from whichmodel.models.shrunk.regression import Shrunk, TrainingValues
+from whichmodel.models.shrunk.regression import BlockValues, Shrunk
 
 
 class HeldOutScores(NamedTuple):
@@ -132,8 +131,8 @@ def _within_range(fit: Shrunk, effects: Floats) -> Floats:
     return effects.clip(fitted.min(), fitted.max()) if _is_on_log_scale(fit.observations) else effects
 
 
-def _new_rows(fit: Shrunk, values: Values, observations: Observations) -> ShrunkRows:
-    matrix = np.hstack([np.ones((values.rows, 1)), *(block(values) for block in fit.blocks)])
+def _new_rows(fit: Shrunk, rows: BlockValues, observations: Observations) -> ShrunkRows:
+    matrix, values = rows.matrix(fit.blocks), rows.values
     codes, unknown = fit.codes_of(values), np.zeros(values.rows)
     for block, variance in zip([*fit.blocks, fit.absorbed], fit.variances, strict=True):
         unknown += variance * block.unknown(values) if block else 0
@@ -189,7 +188,7 @@ class Member:
     def __init__(
         self,
         observations: Observations,
-        training: TrainingValues,
+        training: BlockValues,
         blocks: Sequence[Block],
         like: "Member | None" = None,
     ) -> None:
@@ -217,10 +216,10 @@ class Member:
             self._joined(observed, [_left_out(fit, splits) for fit in self.parts]), observed.values
         )
 
-    def predict(self, values: Values, observations: Observations) -> Predictive:
+    def predict(self, rows: BlockValues, observations: Observations) -> Predictive:
         if self._by_class:
-            return ClassRows(observations, [_new_rows(fit, values, fit.observations) for fit in self.parts])
-        return _new_rows(self.parts[0], values, observations)
+            return ClassRows(observations, [_new_rows(fit, rows, fit.observations) for fit in self.parts])
+        return _new_rows(self.parts[0], rows, observations)
 
     def _joined(self, observations: Observations, parts: Sequence[ShrunkRows]) -> Predictive:
         return ClassRows(observations, parts) if self._by_class else parts[0]

@@ -15,7 +15,7 @@ from whichmodel.numerics.newton import maximise
 from whichmodel.numerics.ridge import Ridge, RidgeSums
 
 # A block's variance is held to that of its kind, as if it had these many degrees of freedom more.
-_POOLING = 6.0
+_POOLING = 3.0
 _MOST_STEPS, _LONGEST_STEP = 30, 2.0
 _STEPS_FOR_EXTRAS = 6  # One that still moves then is running off to a limit.
 _SETTLED = 0.05  # A step's squared length, in sds, for each degree of freedom.
@@ -25,8 +25,8 @@ _LOGIT_VARIANCE = 3.0
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingValues:
-    """With each block's columns on them, which many fits share."""
+class BlockValues:
+    """Some rows, with each block's columns on them, which many fits share."""
 
     values: Values
     _matrices: dict[Block, Floats] = field(default_factory=dict)
@@ -35,6 +35,10 @@ class TrainingValues:
         if block not in self._matrices:
             self._matrices[block] = block(self.values)
         return self._matrices[block]
+
+    def matrix(self, blocks: Sequence[Block]) -> Floats:
+        """After a column of ones."""
+        return np.hstack([np.ones((self.values.rows, 1)), *map(self.of, blocks)])
 
 
 class Shrunk:
@@ -46,7 +50,7 @@ class Shrunk:
     def __init__(
         self,
         observations: Observations,
-        training: TrainingValues,
+        training: BlockValues,
         blocks: Sequence[Block],
         like: "Shrunk | None" = None,
     ) -> None:
@@ -66,7 +70,7 @@ class Shrunk:
 
     @property
     def matrix(self) -> Floats:
-        return np.hstack([np.ones((len(self.codes), 1)), *map(self.training.of, self.blocks)])
+        return self.training.matrix(self.blocks)
 
     @property
     def slopes(self) -> Floats:
@@ -126,9 +130,10 @@ class Shrunk:
             self.ridge = self._ridge(self._sums, matrix, self.pulls, self.variances)
             move = self.offset + self.ridge.mean(matrix, self.codes) - self.eta
             self.size = float(self.ridge.learned.sum()) + self.ridge.learned_by_groups
-            if not np.isfinite(move).all():
-                raise np.linalg.LinAlgError("The fit diverged.")
-            if step == _MOST_STEPS - 1 or max(float(self.weights @ move**2) / self.size, moved) < _SETTLED:
+            length = float(self.weights @ move**2) / self.size
+            if not length < (np.inf if step < _MOST_STEPS - 1 else 1):
+                raise np.linalg.LinAlgError("The fit did not settle.")
+            if step == _MOST_STEPS - 1 or max(length, moved) < _SETTLED:
                 self.eta = self.eta + move
                 return
             longest = np.inf if gaussian else _LONGEST_STEP * max(np.sqrt(self._unit), not self._has_units)
@@ -146,11 +151,12 @@ class Shrunk:
         return Ridge(sums, of_columns, variances[-1], matrix, self.codes, pulls)
 
     def _weights_and_slopes(self) -> tuple[Floats, Floats]:
-        """Where the curvature can be negative, its mean takes its place."""
+        """Where the curvature can be negative, it is held nearer to its mean."""
         observations, at = self.observations, (self.eta, *self.extras[:, None])
-        family, weights = observations.family, np.broadcast_to(observations.information(*at), len(self.eta))
-        if family.one_peak and family.name == family.distribution:
-            weights = np.maximum(observations.location_curvature(*at), 1e-3 * weights)
+        family = observations.family
+        share = 1e-3 if family.one_peak and family.name == family.distribution else 0.5
+        weights = np.maximum(observations.location_curvature(*at), share * observations.information(*at))
+        weights = np.broadcast_to(weights, len(self.eta))
         return np.maximum(weights, 1e-9 * weights.mean()), observations.gradient(*at)[0]
 
     def _updated_variances(self) -> Floats:
@@ -173,13 +179,14 @@ class Shrunk:
             return np.clip(np.log([squares / max(rows - self.size, 1)]) / 2, low, high)
         if not len(self.extras):
             return self.extras
-        sd, constants = np.sqrt(self.size / self.weights.sum()), [Predictor.intercept_only(rows)] * len(low)
-        below, above = (
-            Data((Predictor(np.empty((rows, 0)), self.eta + shift), *constants), observations)
-            for shift in (-sd, sd)
+        sd, constants = (
+            np.sqrt(self.size / self.weights.sum()),
+            [Predictor.intercept_only(2 * rows)] * len(low),
         )
+        twice = Predictor(np.empty((2 * rows, 0)), np.append(self.eta - sd, self.eta + sd))
+        data = Data((twice, *constants), observations.take(np.tile(np.arange(rows), 2)))
         return maximise(
-            lambda points, _: below.expansion(points) + above.expansion(points),
+            lambda points, _: data.expansion(points),
             self.extras[None],
             np.maximum(low, self.extras - _LONGEST_STEP),
             np.minimum(high, self.extras + _LONGEST_STEP),

@@ -63,8 +63,12 @@ class SearchBoard(Scoreboard):
 
     @cached_property
     def by_prediction(self) -> Decision:
-        """An unreliable held-out score does not count against a model that was not ranked on it."""
-        traits = {name: replace(own, reliable=True) for name, own in self.traits(self.basis).items()}
+        """An unreliable held-out score does not count against a model that was not ranked on it.
+
+        Of two spellings of one model, the search's first speaks for both.
+        """
+        in_order = enumerate(self.traits(self.basis).items())
+        traits = {name: replace(own, reliable=True, length=place) for place, (name, own) in in_order}
         gaps = {name: self.gaps[name] for name in self.record.models}
         decision = decide_by_information(gaps, self.gains(self.basis), traits, Units.of(self.record.folds))
         return replace(decision, luck=None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 
 from whichmodel.core.findings import Finding
@@ -22,8 +23,11 @@ def summarise(search: SearchCase, findings: Sequence[Finding]) -> Summary:
     outcome = search.outcome
     case, target, found = outcome.case, outcome.board.record.target, outcome.found
     rows = rows_in_words(len(target), case.frequencies)
+    searched = counted(len(found.space), "term")
+    if found.average:
+        searched = counted(len({*found.average.inputs.columns, *found.average.inputs.groups}), "column")
     heading = (
-        f"A search of {counted(len(found.space), 'term')} for{subject(target).removeprefix(' of')} "
+        f"A search of {searched} for{subject(target).removeprefix(' of')} "
         f"({found.family}) on {rows}\n"
         f"Ranked by {outcome.basis.title}. The honest score uses {case.folds.description}."
     )
@@ -62,9 +66,8 @@ def _importance(search: SearchCase) -> Iterator[Table]:
         return
     caption = "The summed weight of the models that have the term."
     if len(rest := shares[~shares.index.isin(names)]):
-        caption += (
-            f" {counted(len(rest), 'other')} {'have at most' if rest[1:].size else 'has'} {rest.max():.2f}."
-        )
+        bound = np.floor(100 * rest.max() + 1) / 100
+        caption += f" {counted(len(rest), 'other')} {'has' if len(rest) == 1 else 'have'} under {bound:.2f}."
     yield Table(shown.to_frame(), {"importance": 2}, dict.fromkeys(chosen, "*"), caption)
 
 

@@ -64,7 +64,7 @@ class Search(Comparison):
         honest = self.honest.table.reindex([AVERAGE]).iloc[0]
         cells = {LOG_SCORE.key: honest["elpd"], SQUARED_ERROR.key: honest["mse"], "weight": 1.0}
         row = pd.DataFrame(cells, pd.Index([AVERAGE], name=table.index.name)).reindex(columns=table.columns)
-        return pd.concat([table.assign(weight=0.0), row])
+        return pd.concat([table.assign(weight=0 * table["weight"]), row])
 
     @cached_property
     def path(self) -> pd.DataFrame:

@@ -10,7 +10,9 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.quantities import BASES, EXTENDED_BIC, SEARCH_BASES, Quantity
 from whichmodel.core.record import Question
 from whichmodel.criteria.information import penalties
+from whichmodel.engine.search.space import Space
 
+Charges = Callable[[Bools], Floats]
 _UNCHARGED = ("aic", "aicc", "bic")
 
 
@@ -36,10 +38,11 @@ class SearchBasis:
     def by_likelihood(self) -> bool:
         return self.quantity.ranks.scale == "deviance"
 
-    @property
-    def charged(self) -> bool:
-        """Whether a model pays for the number of its rivals."""
-        return self.name not in _UNCHARGED
+    def charges(self, space: Space) -> Charges | None:
+        """What a model pays for the number of its rivals. BIC and evidence charge much for size already."""
+        if self.name in _UNCHARGED:
+            return None
+        return space.log_rivals if self.quantity.ranks.goal == "identify" else space.log_alternatives
 
     @property
     def title(self) -> str:
@@ -55,7 +58,7 @@ class Criterion:
 
     penalty: str
     sample_size: float
-    charges: Callable[[Bools], Floats] | None
+    charges: Charges | None
     most_parameters: float = np.inf
 
     def costs(self, parameters: Floats, subsets: Bools) -> Floats:

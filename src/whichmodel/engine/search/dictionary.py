@@ -3,7 +3,7 @@
 A curve is scored as a spline of fixed size, and given to the user as s(x).
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -24,26 +24,35 @@ from whichmodel.numerics.ridge import whitened
 from whichmodel.numerics.subsets import SubsetSquares, TermColumns, residuals_of
 
 _MOST_BENDS, _MOST_CURVES = 8, 12
+_MOST_GROUPED_CLASSES = 4  # With more, group terms are too slow for a formula, and only the average has them.
 # A formula with more smooths than this is slow to fit, so its gentle ones get mgcv's number of knots.
 _FEW_SMOOTHS, _GENTLE, _FEWER_KNOTS = 3, 5, 10
 
 
 @dataclass(frozen=True, eq=False)
 class Dictionary(Space):
-    """`curves` give the column and the number of bends of each spline, and `blocks` each term's shrunk form."""
+    """`curves` give the column and the number of bends of each spline, and `blocks` each term's shrunk form.
+
+    Smooths of many classes are too slow to fit, so there a spline stays `as_it_is`.
+    """
 
     curves: Mapping[str, tuple[str, int]] = field(default_factory=dict)
     blocks: Mapping[str, Sequence[Block]] = field(default_factory=dict)
+    as_it_is: bool = False
 
     def readable(self, subset: Bools) -> list[str]:
         terms = self.terms(subset)
         bends = dict(self.curves[term] for term in terms if term in self.curves)
         knots = f", k={_FEWER_KNOTS}" * (len(bends) > _FEW_SMOOTHS)
         smooths = {column: f"s({column}{knots * (count <= _GENTLE)})" for column, count in bends.items()}
+        if self.as_it_is:
+            smooths = {column: _spline(column, count) for column, count in bends.items()}
         return [smooths.get(term, term) for term in terms if term not in self.curves]
 
     def name(self, term: WrittenTerm) -> str:
-        return f"s({self.curves[term.text][0]})" if term.text in self.curves else term.text
+        return (
+            f"s({self.curves[term.text][0]})" if term.text in self.curves and not self.as_it_is else term.text
+        )
 
     @property
     def is_bent(self) -> Bools:
@@ -59,13 +68,16 @@ def dictionary_of(structure: Structure, base: Formula, table: pd.DataFrame) -> D
     blocks: dict[str, Sequence[Block]] = {_text(name): own[:1] for name, own in structure.lines.items()}
     curves = {}
     for name, bends in _bends(structure).items():
-        curves[text := f"ns({_text(name)}, df={bends + 1})"] = _text(name), bends
+        curves[text := _spline(_text(name), bends)] = _text(name), bends
         blocks[text] = [*structure.lines[name][1:], structure.curves[name]]
     blocks |= {":".join(map(_text, product.columns)): [product] for product in structure.products}
     own = base.outline(table)
     grouped = {column for term in own.terms for column in term.parts}
-    groups = [group_term(block) for block in _fullest(structure.groups) if block.group not in grouped]
-    slopes = [_text(block.slope) for block in structure.groups if block.slope]
+    effects = structure.groups if len(structure.additive.parts) <= _MOST_GROUPED_CLASSES else []
+    groups = [
+        group_term(block) for block in effects if not (structure.implies(block) or block.group in grouped)
+    ]
+    slopes = [_text(block.slope) for block in effects if block.slope]
     kept = [*(term.text for term in own.terms), *slopes, *groups]
     outline = parse(own.formula([*blocks, *kept])).outline(table)
     lines = {term.text: term.parts for term in outline.terms}
@@ -74,7 +86,13 @@ def dictionary_of(structure: Structure, base: Formula, table: pd.DataFrame) -> D
         replace(t, parts=t.parts | lines[curves[t.text][0]]) if t.text in curves else t for t in outline.terms
     ]
     space = Space.of(replace(outline, terms=terms), parse(own.formula(kept)).outline(table).terms)
-    return Dictionary(space.outline, space.free, space.parents, curves, blocks)
+    return Dictionary(
+        space.outline, space.free, space.parents, curves, blocks, len(structure.additive.parts) > 1
+    )
+
+
+def _spline(column: str, bends: int) -> str:
+    return f"ns({column}, df={bends + 1})"
 
 
 def _text(column: str) -> str:
@@ -83,12 +101,6 @@ def _text(column: str) -> str:
 
 def group_term(block: GroupEffects) -> str:
     return f"({_text(block.slope) if block.slope else 1}|{_text(block.group)})"
-
-
-def _fullest(groups: Collection[GroupEffects]) -> Iterator[GroupEffects]:
-    """(x|g) has the intercepts too."""
-    sloped = {block.group for block in groups if block.slope}
-    return (block for block in groups if block.slope or block.group not in sloped)
 
 
 def _bends(structure: Structure) -> dict[str, int]:
@@ -123,7 +135,13 @@ def working_scorer(space: Dictionary, member: Member, table: pd.DataFrame, param
         own, rest = _whitened(fit, held, np.column_stack([matrix, response]))
         columns = TermColumns.beyond(own, rest[:, :-1], owners, len(space))
         squares = SubsetSquares(columns, residuals_of(own, rest[:, -1]))
-        parts.append(LeastSquares(squares, parameters, len(table) if fit.observations.gaussian else None))
+        parts.append(
+            LeastSquares(
+                squares,
+                parameters / max(len(member.parts) - 1, 1),
+                len(table) if fit.observations.gaussian else None,
+            )
+        )
     return Summed(parts) if parts[1:] else parts[0]
 
 

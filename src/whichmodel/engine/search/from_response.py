@@ -90,7 +90,11 @@ class ResponseSearch(Searcher):
             {name: float(total - totals[family]) for name, total in totals.items() if name != family},
             design_effect,
             self._average(structure.inputs, members, _inner_splits(base, holdout, table), charge),
-            {group_term(block): share for block, share in structure.group_importance.items()},
+            {
+                group_term(b): share
+                for b, share in structure.group_importance.items()
+                if not structure.implies(b)
+            },
         )
 
     def _structure(self, table: pd.DataFrame, families: Sequence[Observations]) -> Structure:

@@ -18,6 +18,7 @@ from whichmodel.engine.run import run
 from whichmodel.engine.search.scorers import Fits, Scorer
 from whichmodel.engine.search.space import Space
 from whichmodel.formulas.limits import MAX_CANDIDATES
+from whichmodel.models.fit import RegressionFit
 from whichmodel.models.model import Model
 
 _SECONDS = 1.5  # Of reckoned work, within which every subset is scored.
@@ -35,7 +36,11 @@ class Trial:
 
     def record(self, models: Mapping[str, Model]) -> Record:
         question = Question(self.basis.ranks.goal, self.basis)
-        return run(bind(Problem(models, self.table, self.holdout, self.seed, question)), [SIZE, self.basis])
+        bound = bind(Problem(models, self.table, self.holdout, self.seed, question))
+        for fit in bound.fits.values():
+            assert isinstance(fit, RegressionFit)
+            fit.hurry()
+        return run(bound, [SIZE, self.basis])
 
 
 class HeldOut(Scorer):

@@ -72,9 +72,9 @@ def _why_useless(column: pd.Series, response: Response) -> str:
     values, distinct = column[present], column.nunique()
     if distinct < 2:
         return "constant" if present.any() else ""
-    if _is_copy(values, response.values[present], response):
-        return "copy_of_response"
-    return "identifier" if _is_identifier(values, distinct) else ""
+    if _is_identifier(values, distinct):
+        return "identifier"
+    return "copy_of_response" if _is_copy(values, response.values[present], response) else ""
 
 
 def _is_number(column: pd.Series) -> bool:

@@ -1,8 +1,8 @@
 """The models that a search may choose: each subset of the free terms in which marginality holds."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import compress
 
 import numpy as np
@@ -100,20 +100,29 @@ class Space:
         return among(frozenset(range(len(self))))
 
     def log_rivals(self, subsets: Bools) -> Floats:
-        """For each subset: the log of how many ways there are to pick no more terms than it has.
+        """For each subset: the log of how many ways there are to pick no more terms than it has."""
+        return sum(
+            (_log_choices(count)[sizes] for count, sizes in self._picks(subsets)), np.zeros(len(subsets))
+        )
 
-        Terms with parents are counted apart, so that offering interactions does not make main effects dearer.
+    def log_alternatives(self, subsets: Bools) -> Floats:
+        """The same with each pick counted against all the terms (Foster and George 1994).
+
+        It stays as steep for the last term as for the first, which a score that charges little for size needs.
         """
-        total = np.zeros(len(subsets))
-        for own, logs in self._tiers:
-            total += logs[np.einsum("st,t->s", subsets.view(np.uint8), own)]
-        return total
+        return sum((np.log1p(count) * sizes for count, sizes in self._picks(subsets)), np.zeros(len(subsets)))
 
-    @cached_property
-    def _tiers(self) -> list[tuple[Ints, Floats]]:
+    def _picks(self, subsets: Bools) -> Iterator[tuple[int, Ints]]:
+        """How many terms there are, and how many each subset has, of those without parents and of those with.
+
+        They are counted apart, so that offering interactions does not make main effects dearer.
+        """
         higher = np.array([bool(parents) for parents in self.parents], bool)
-        tiers = [own for own in (~higher, higher) if own.any()]
-        return [(own.astype(np.min_scalar_type(len(own))), _log_choices(int(own.sum()))) for own in tiers]
+        for own in (~higher, higher) if higher.any() else (~higher,):
+            yield (
+                int(own.sum()),
+                np.einsum("st,t->s", subsets.view(np.uint8), own.astype(np.min_scalar_type(len(own)))),
+            )
 
     def columns(self, table: pd.DataFrame) -> tuple[Floats, Ints]:
         """Those of the free terms, and the term that each belongs to. A smooth has its straight part."""
@@ -139,6 +148,7 @@ class Space:
         )
 
 
+@lru_cache(maxsize=16)
 def _log_choices(count: int) -> Floats:
     """Of up to 0, 1, 2 and so on out of so many things."""
     sizes = np.arange(count + 1)

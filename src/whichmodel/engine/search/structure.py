@@ -154,6 +154,10 @@ class Structure:
                     self.additive = trial
                     break
 
+    def implies(self, block: GroupEffects) -> bool:
+        """Whether it is a (1|g) that the term (x|g) has in it."""
+        return not block.slope and any(own.slope and own.group == block.group for own in self.groups)
+
     def effect(self, name: str) -> Floats:
         """Parts × rows of a column's share of the additive fit."""
         blocks = [block for block in self.additive.blocks if block.columns == (name,)]

@@ -74,7 +74,7 @@ def best_subsets(
 ) -> tuple[Explored, float]:
     """With the design effect. For a basis that refits, AICc proposes where to start."""
     rows, parameters = sample_size(base.target), base.maximum_likelihood.n_params
-    charges = space.log_rivals if basis.charged else None
+    charges = basis.charges(space)
     # Where the terms could fit every row, the likelihood has no maximum among the larger models.
     saturates = (
         parameters + scorer.squares.columns.widths.sum() * base.family.locations > len(base.target) - 1

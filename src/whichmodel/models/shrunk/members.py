@@ -93,7 +93,8 @@ class ShrunkRows(DrawnRows):
         )
 
     def predictors(self, count: int, rng: np.random.Generator) -> list[Floats]:
-        return [self._with_new_groups(self._known(count, rng), rng), *self._extras]
+        extras = (np.broadcast_to(each, (count, 1)) for each in self._extras)
+        return [self._with_new_groups(self._known(count, rng), rng), *extras]
 
     def draws(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         eta = self._known(count, rng)

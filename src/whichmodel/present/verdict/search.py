@@ -31,8 +31,7 @@ class SearchCase:
         """The winner's terms as `importance` names them."""
         found = self.outcome.found
         absent = {term for term, has in zip(found.space.free, found.explored.best, strict=True) if not has}
-        sure = [term for term, share in found.importance.items() if share > 0.5]
-        return [*(found.space.name(term) for term in found.space.outline.terms if term not in absent), *sure]
+        return [found.space.name(term) for term in found.space.outline.terms if term not in absent]
 
     @property
     def is_empty(self) -> bool:
@@ -91,8 +90,8 @@ def _doubts(search: SearchCase) -> Iterator[str]:
     ]
     doubtful = [f"{term} ({share:.2f})" for term, share in shares[shares.between(*_DOUBTFUL)].items()]
     if rivals and not search.is_empty:
-        count = "the other one" if len(decision.behind) == 2 else f"{len(rivals)} of the other leading models"
-        yield f"This sample does not rule out {count}."
+        count = f"{len(rivals)} of the" if len(rivals) < len(decision.behind) - 1 else "the"
+        yield f"This sample does not rule out {count} other leading {'model' if len(decision.behind) == 2 else 'models'}."
     if doubtful:
         yield f"It leaves the place of {listed(doubtful, _MOST_DOUBTFUL)} in doubt."
 

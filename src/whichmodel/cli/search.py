@@ -10,7 +10,7 @@ from whichmodel.cli.repetition import words
 from whichmodel.core.quantities import SEARCH_BASES
 from whichmodel.core.wording import listed
 
-_BASES = f"Rank on {listed(SEARCH_BASES, 20, last='or')}. The default is ebic, or cv under --group or --time."
+_BASES = f"Rank on {listed(SEARCH_BASES, 20, last='or')}. The default is ebic, or cv under --time."
 _DEFAULT_FOLDS = FoldOptions()
 
 

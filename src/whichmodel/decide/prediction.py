@@ -149,15 +149,16 @@ class Field:
         """How many rows it takes to tell as much about the contenders' gaps as one independent row would."""
         if self.units.labels is None:
             return 1.0
-        errors = np.array([gap.se for gap in self.gaps])
-        rivals = np.flatnonzero(self.contenders & (errors > 0))
-        independent = np.array(
-            [Units().standard_error(self.scores[m] - self.scores[self.best]) for m in rivals]
-        )
-        with np.errstate(divide="ignore"):
-            ratios = (errors[rivals] / independent) ** 2
+        ratios = self.variance_ratios(self.contenders & np.array([gap.se > 0 for gap in self.gaps]))
         rows_per_unit = self.scores.shape[1] / self.sums.shape[1]
-        return float(np.clip(np.median(ratios), 1, rows_per_unit)) if len(rivals) else 1.0
+        return float(np.clip(np.median(ratios), 1, rows_per_unit)) if len(ratios) else 1.0
+
+    def variance_ratios(self, rivals: Bools) -> Floats:
+        """Of each one's gap to the best, over what that would be with independent rows."""
+        errors = np.array([gap.se for gap in self.gaps])[rivals]
+        independent = [Units().standard_error(own - self.scores[self.best]) for own in self.scores[rivals]]
+        with np.errstate(divide="ignore"):
+            return (errors / independent) ** 2
 
     def choice(self) -> int:
         if not self.one_elpd > 0:

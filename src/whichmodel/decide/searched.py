@@ -41,7 +41,13 @@ def yardstick(record: Record, basis: Quantity) -> Yardstick:
         return Yardstick(basis)
     units = Units.of(record.folds).take(tested)
     models = Field(finite, dict.fromkeys(finite, Traits()), units, basis.ranks.scale)
-    return Yardstick(basis, models.one_elpd or 1.0, models.design_effect)
+    return Yardstick(basis, models.one_elpd or 1.0, _design_effect(models))
+
+
+def _design_effect(models: Field) -> float:
+    """A high one among the models', since a term that follows the groups or the trend is the likeliest luck."""
+    ratios = models.variance_ratios(np.array([gap.se > 0 for gap in models.gaps]))
+    return float(np.clip(np.quantile(ratios, 0.75), 1, models.scores.shape[1] / 2)) if len(ratios) else 1.0
 
 
 @dataclass(frozen=True, eq=False)

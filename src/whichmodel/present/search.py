@@ -26,10 +26,11 @@ def summarise(search: SearchCase, findings: Sequence[Finding]) -> Summary:
     searched = counted(len(found.space), "term")
     if found.average:
         searched = counted(len({*found.average.inputs.columns, *found.average.inputs.groups}), "column")
+    allowing = ", allowing for the groups" * (outcome.basis.by_likelihood and case.folds.predicts == "group")
     heading = (
         f"A search of {searched} for{subject(target).removeprefix(' of')} "
         f"({found.family}) on {rows}\n"
-        f"Ranked by {outcome.basis.title}. The honest score uses {case.folds.description}."
+        f"Ranked by {outcome.basis.title}{allowing}. The honest score uses {case.folds.description}."
     )
     tables = [_leaders(search), *_importance(search), _honest(search)]
     # A note on a model that is not recommended is about no number that is printed.
@@ -88,9 +89,11 @@ def details(
     search: SearchCase, coefficients: pd.DataFrame, models: int, average: pd.Series
 ) -> Iterator[Table]:
     caption = (
-        f"Over {counted(models, 'leading model')}, with 0 where one lacks the term. se includes how far they "
-        "disagree. weight is the share of them that has the coefficient."
+        f"Over {counted(models, 'leading model')}, with 0 where one lacks the term. weight is the share that has it. se includes how far they "
+        "disagree."
     )
+    if search.outcome.case.folds.units is not None and search.outcome.found.space.is_plain:
+        caption += " It takes the rows to be independent, so here it is probably too small."
     if len(coefficients) > _MOST_COEFFICIENTS:
         caption += f" These are {_MOST_COEFFICIENTS} of {len(coefficients):,}."
     yield Table(

@@ -36,8 +36,8 @@ def search(
     Given a `formula`, it looks through the subsets of its terms. Given a response alone, it also chooses the
     family, smooths, interactions and group terms. The terms in `keep` are in every model.
 
-    The default `basis` is extended BIC, which charges a model for the number of its rivals, or cv where a
-    `group` or a `time` makes the rows dependent. The other arguments are as in `compare`. The search is run
+    The default `basis` is extended BIC, which charges a model for the number of its rivals, or cv under
+    a `time`. The other arguments are as in `compare`. The search is run
     again inside each fold, and `jobs` or a `scheduler` share those.
 
     >>> import numpy as np, whichmodel as wm

@@ -8,20 +8,14 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import orth
 
-from whichmodel.core.arrays import Bools, Floats
-from whichmodel.engine.search.scorers import LeastSquares, Scorer, Summed
+from whichmodel.core.arrays import Bools
 from whichmodel.engine.search.space import Space
 from whichmodel.engine.search.structure import Structure
 from whichmodel.formulas.formula import Formula, parse
 from whichmodel.formulas.outline import WrittenTerm
 from whichmodel.formulas.syntax import column_node
 from whichmodel.models.shrunk.blocks import Block, GroupEffects
-from whichmodel.models.shrunk.members import Member
-from whichmodel.models.shrunk.regression import Shrunk
-from whichmodel.numerics.ridge import whitened
-from whichmodel.numerics.subsets import SubsetSquares, TermColumns, residuals_of
 
 _MOST_BENDS, _MOST_CURVES = 8, 12
 _MOST_GROUPED_CLASSES = 4  # With more, group terms are too slow for a formula, and only the average has them.
@@ -121,41 +115,3 @@ def _bends(structure: Structure) -> dict[str, int]:
         net = (explained[2:] - np.log(values.rows) * len(parts)).cumsum()
         gains[name], counts[name] = net.max(), int(net.argmax()) + 1
     return {name: counts[name] for name in sorted(gains, key=gains.__getitem__, reverse=True)[:_MOST_CURVES]}
-
-
-def working_scorer(space: Dictionary, member: Member, table: pd.DataFrame, parameters: float) -> Scorer:
-    """The likelihood to second order around the member's fit, with its group variances."""
-    fixed = space.outline.formula(
-        term.text for term in space.outline.terms if term.factors and term not in space.free
-    )
-    held, (matrix, owners) = parse(fixed).design(table).with_ones, space.columns(table)
-    parts = []
-    for fit in member.parts:
-        response = fit.pulls / fit.weights
-        own, rest = _whitened(fit, held, np.column_stack([matrix, response]))
-        columns = TermColumns.beyond(own, rest[:, :-1], owners, len(space))
-        squares = SubsetSquares(columns, residuals_of(own, rest[:, -1]))
-        parts.append(
-            LeastSquares(
-                squares,
-                parameters / max(len(member.parts) - 1, 1),
-                len(table) if fit.observations.gaussian else None,
-            )
-        )
-    return Summed(parts) if parts[1:] else parts[0]
-
-
-def _whitened(fit: Shrunk, held: Floats, others: Floats) -> tuple[Floats, Floats]:
-    """An orthonormal basis of what every model has, and the other columns. A prior is a row for each effect."""
-    groups = [
-        (b, variance)
-        for b, variance in zip(fit.blocks, fit.variances, strict=False)
-        if isinstance(b, GroupEffects)
-    ]
-    effects = np.hstack(
-        [held[:, :0], *(fit.training.of(block) * np.sqrt(variance) for block, variance in groups)]
-    )
-    joined = whitened(np.hstack([effects, held, others]), fit.weights, fit.codes, fit.variances[-1])
-    joined = np.vstack([joined, np.eye(effects.shape[1], joined.shape[1])])
-    always, rest = np.split(joined, [effects.shape[1] + held.shape[1]], axis=1)
-    return orth(always / np.maximum(np.linalg.norm(always, axis=0), 1e-300)), rest

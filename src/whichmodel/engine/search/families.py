@@ -19,8 +19,7 @@ _MULTIPLYING = ("negbinomial", "hurdle_gamma", "beta", "lognormal")
 # In elpd: how far a family must lead to be preferred. Any that is not listed is unusual.
 _HANDICAPS = dict.fromkeys(("normal", "bernoulli", "binomial", "poisson"), 0.0)
 _HANDICAPS |= dict.fromkeys(("lognormal", "gamma", "negbinomial", "beta"), 2.0)
-_UNUSUAL = 4.0
-_OF_LIFETIMES = ("weibull", "loglogistic")
+_UNUSUAL = 6.0
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,5 @@ def _suitable(response: Response) -> list[str]:
         return [*names, *(f"{names[0]}({link})" for link in ("probit", "cloglog"))]
     if response.values.min() > _LEAST_AMOUNT:
         names = [name for name in names if name == "poisson" or not family_named(name).discrete]
-    if response.censoring is None:
-        names = [name for name in names if name not in _OF_LIFETIMES]
     plain = response.transform is None and response.censoring is None
     return [*names, LOG_NORMAL_MEAN] if plain and response.values.min() >= 0 else names

@@ -11,7 +11,7 @@ from whichmodel.core.folds import Split
 from whichmodel.core.progress import track
 from whichmodel.engine.holdout import Holdout
 from whichmodel.engine.search.criterion import SearchBasis
-from whichmodel.engine.search.dictionary import Dictionary, dictionary_of, group_term, working_scorer
+from whichmodel.engine.search.dictionary import Dictionary, dictionary_of, group_term
 from whichmodel.engine.search.explore import Reach
 from whichmodel.engine.search.families import LOG_NORMAL_MEAN, Families
 from whichmodel.engine.search.found import Found, Leader, Searcher
@@ -19,6 +19,7 @@ from whichmodel.engine.search.held_out import Trial
 from whichmodel.engine.search.screening import MOST_FIXED_LEVELS
 from whichmodel.engine.search.structure import Structure
 from whichmodel.engine.search.subsets import best_subsets
+from whichmodel.engine.search.working import working_scorer
 from whichmodel.formulas.formula import Formula
 from whichmodel.models.fit import RegressionFit
 from whichmodel.models.model import Model

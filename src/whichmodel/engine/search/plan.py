@@ -82,7 +82,7 @@ def _of_subsets(request: Request, table: pd.DataFrame) -> Plan:
         raise InputError("There is no term left to search. Give more terms, or use compare for one model.")
     response, named = formula.response(read), list(dict.fromkeys(request.families))
     families = suitable_families(response, formula.parameters) if AUTO in named else named
-    basis = _basis(request, formula.grouping_columns(read))
+    basis = _basis(request, formula.grouping_columns(read), space.is_plain)
     return Plan(SubsetSearch(space, families or [default_family(response)], basis, request.seed), rows)
 
 
@@ -110,7 +110,7 @@ def _from_response(request: Request, table: pd.DataFrame, response: str) -> Plan
     groups = list(dict.fromkeys([*groups, *base.grouping_columns(rows.table)]))
     read = base.response(rows.table)
     families = Families.of(read, [] if AUTO in request.families else list(dict.fromkeys(request.families)))
-    basis = _basis(request, groups)
+    basis = _basis(request, groups, is_plain=False)
     searcher = ResponseSearch(base, predictors, groups, families, basis, request.seed)
     return Plan(searcher, rows, screened.findings, screened.left_out)
 
@@ -135,14 +135,19 @@ def _check_size(rows: int) -> None:
         )
 
 
-def _basis(request: Request, factors: Sequence[str]) -> SearchBasis:
-    """A likelihood takes the rows to be independent, but for the `factors` that it has group terms for."""
+def _basis(request: Request, factors: Sequence[str], is_plain: bool) -> SearchBasis:
+    """A likelihood takes the rows to be independent, but for the `factors` that it has group terms for.
+
+    Extended BIC can add the groups' intercepts to a plain formula.
+    """
     group, time = request.held_out["group"], request.held_out["time"]
     modelled = isinstance(group, str) and group.casefold() in map(str.casefold, factors)
     dependent = time is not None or (group is not None and not modelled)
+    if is_plain and time is None and request.basis in (None, EXTENDED_BIC):
+        dependent = False
     basis = SearchBasis(request.basis or ("cv" if dependent else EXTENDED_BIC))
     if dependent and basis.quantity.ranks.single_rows:
         raise InputError(
-            f"{basis.title} is about single rows, so it cannot test a group or the future. Use basis cv."
+            f"The basis {basis.name} is about single rows, so it cannot test a group or the future. Leave the basis out."
         )
     return basis

@@ -13,7 +13,6 @@ from whichmodel.core.arrays import Bools, Floats, Ints
 from whichmodel.core.errors import FitError, Undefined
 from whichmodel.core.progress import track
 from whichmodel.engine.search.space import Space
-from whichmodel.formulas.formula import parse
 from whichmodel.formulas.limits import MAX_GROUP_EFFECTS
 from whichmodel.models.facets.likelihood import residual_slopes
 from whichmodel.models.fit import RegressionFit
@@ -247,7 +246,7 @@ def scorer_for(space: Space, base: RegressionFit, table: pd.DataFrame) -> Scorer
         response = residual_slopes(observations, training.data.at(base.state.regression.estimates.parameters))
     columns = TermColumns.beyond(held, *space.columns(table), len(space))
     squares = SubsetSquares(columns, residuals_of(held, response))
-    if parse(space.formula(~space.nothing)).is_multilevel:
+    if not space.is_plain:
         return Refitting(squares, space, base, table)
     if training.gaussian:
         return LeastSquares(squares, training.parameter_count, training.count)

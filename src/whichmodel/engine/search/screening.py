@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from whichmodel.checks.clues import FEWEST_GROUPS, LABEL_WORDS, TIME_WORDS, words_of
-from whichmodel.core.arrays import Bools, Floats
+from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
 from whichmodel.core.findings import Finding
 from whichmodel.core.wording import listed
+from whichmodel.engine.search.gaps import gappiest, gaps_finding
 from whichmodel.formulas.formula import Formula
 from whichmodel.formulas.response import Response
 from whichmodel.tables.columns import select
 from whichmodel.tables.conventions import conventions_of
 
 MOST_FIXED_LEVELS = 10  # A category with more gets a group term.
-_FEWEST_ROWS_KEPT = 2 / 3
 _FEWEST_FOR_BINS = 30
 _NEARLY = 1e-4  # The share of variance that rounding may leave between a copy and the response.
 _ROUNDING = 1e-7
@@ -60,9 +60,9 @@ def screen(table: pd.DataFrame, base: Formula) -> Screened:
         else:
             columns[name] = column
     findings += _of_useless(left_out)
-    if gappy := _gappiest({name: column.isna().to_numpy() for name, column in columns.items()}, len(rows)):
+    if gappy := gappiest(columns, response.values):
         left_out |= dict.fromkeys(gappy, "many_gaps")
-        findings.append(_of_gaps(gappy))
+        findings.append(gaps_finding(gappy))
     groups = [name for name, column in columns.items() if name not in gappy and _names_groups(column)]
     return Screened([name for name in columns if name not in (*gappy, *groups)], groups, left_out, findings)
 
@@ -127,23 +127,13 @@ def _is_rescaled(x: Floats, y: Floats) -> bool:
         return bool((np.corrcoef(x, forms)[0, 1:] ** 2 > 1 - _ROUNDING).any())
 
 
-def _is_binned(codes: np.ndarray, y: Floats) -> bool:
+def _is_binned(codes: Ints, y: Floats) -> bool:
     """Groups that happen to lie apart have a gap between them, and bins have none."""
     order, bins = np.argsort(y, kind="stable"), codes.max() + 1
     changes, steps = np.diff(codes[order]) != 0, np.diff(y[order])
     if len(y) < max(_FEWEST_FOR_BINS, 3 * bins) or changes.sum() >= bins or not steps[changes].all():
         return False
     return bool(np.median(steps[changes]) <= max(steps[steps > 0].min(), 0.1 * y.std() / (bins - 1) ** 0.5))
-
-
-def _gappiest(gaps: Mapping[str, Bools], rows: int) -> dict[str, float]:
-    """The columns to go without so that enough rows are complete, each with its share of gaps."""
-    counts, dropped = sum(gaps.values(), np.zeros(rows, np.intp)), {}
-    for name in sorted(gaps, key=lambda name: -gaps[name].sum()):
-        if (counts == 0).mean() >= _FEWEST_ROWS_KEPT:
-            break
-        counts, dropped[name] = counts - gaps[name], float(gaps[name].mean())
-    return dropped
 
 
 def _of_useless(left_out: Mapping[str, str]) -> list[Finding]:
@@ -156,13 +146,3 @@ def _of_useless(left_out: Mapping[str, str]) -> list[Finding]:
             message = f"Left out {listed(names, 10)}: {several if names[1:] else one}."
             findings.append(Finding(code, message, remedy=remedy))
     return findings
-
-
-def _of_gaps(shares: Mapping[str, float]) -> Finding:
-    each = listed((f"{name} ({share:.0%} missing)" for name, share in shares.items()), 10)
-    return Finding(
-        "many_gaps",
-        f"Left out {each}, whose gaps would cost over a third of the rows.",
-        numbers=shares,
-        remedy="Fill the gaps in, or pass a column as keep (--keep) to search the rows that have it.",
-    )

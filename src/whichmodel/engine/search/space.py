@@ -43,6 +43,11 @@ class Space:
     def nothing(self) -> Bools:
         return np.zeros(len(self), bool)
 
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether no model has a group term or a smooth."""
+        return not parse(self.formula(~self.nothing)).is_multilevel
+
     def terms(self, subset: Bools) -> list[str]:
         """With those that are kept, in the formula's order."""
         absent = set(compress(self.free, ~subset))

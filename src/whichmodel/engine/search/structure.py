@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import chdtrc, expit
 
-from whichmodel.core.arrays import Floats
+from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
 from whichmodel.core.progress import track
 from whichmodel.models.observations import Observations
@@ -213,7 +213,7 @@ class Structure:
         return found
 
 
-def _between(x: Floats, codes: np.ndarray) -> float:
+def _between(x: Floats, codes: Ints) -> float:
     """The sum of squares between the groups."""
     return float((np.bincount(codes, x) ** 2 / np.bincount(codes)).sum())
 

@@ -51,7 +51,12 @@ class SubsetSearch(Searcher):
 
     def _within(self, family: str, trial: Trial, reach: Reach) -> Found:
         base = self.baselines(family)[0].bind(trial.table, self.seed)
-        scorer = scorer_for(self.space, base, trial.table)
+        if (groups := trial.holdout.group) is not None and self.basis.by_likelihood and self.space.is_plain:
+            from whichmodel.engine.search.working import grouped_scorer  # Only groups need these to load.
+
+            scorer = grouped_scorer(self.space, base, trial.table, groups)
+        else:
+            scorer = scorer_for(self.space, base, trial.table)
         explored, design_effect = best_subsets(self.space, scorer, base, self.basis, trial, reach)
         return Found(self.space, explored, family, design_effect=design_effect)
 
@@ -61,10 +66,9 @@ class SubsetSearch(Searcher):
         return {found.family: -np.inf} | yardstick(record, trial.basis).totals(record)
 
     def leaders(self, found: Found, rows: int) -> list[Leader]:
-        slow = any(term.is_latent for term in self.space.outline.terms)
         others = sorted(found.families, key=found.families.__getitem__, reverse=True)[:_OTHER_FAMILIES]
         return [
-            *found.leading(_SLOW_LEADERS if slow else _LEADERS),
+            *found.leading(_LEADERS if self.space.is_plain else _SLOW_LEADERS),
             *(found.leader(found.explored.best, min(found.families[each], 0), each) for each in others),
         ]
 

@@ -68,7 +68,7 @@ def _to_average(outcome: Outcome) -> list[tuple[RegressionFit, float]]:
         if isinstance(fit := bound.fits.get(name), RegressionFit) and fit.kind == outcome.winner.model.family
     }
     table, first = bound.problem.table, next(iter(fitted.values()))[0]
-    if found.average or any(term.is_latent for term in found.space.outline.terms):
+    if found.average or not found.space.is_plain:
         return list(fitted.values())
     most = min(_MOST_AVERAGED, int(_MOST_CELLS / first.training.count / first.training.parameter_count))
     weights = found.explored.weights[found.explored.leading(max(most, 1))]

@@ -37,17 +37,20 @@ def weights_of(scores: Sequence[HeldOutScores]) -> Floats:
     weights[usable] = stack(log_densities[usable].T)
     if np.isfinite(ratios).any():
         weights[usable] = _STACKED * weights[usable] + (1 - _STACKED) * _nearness(
-            errors[usable], ratios[usable]
+            errors[usable], ratios[usable], log_densities[usable]
         )
     weights[weights < _LEAST_WEIGHT] = 0
     return weights / weights.sum()
 
 
-def _nearness(errors: Floats, ratios: Floats) -> Floats:
-    """It falls with how much larger an error is than the least, and with how surely it is so."""
+def _nearness(errors: Floats, ratios: Floats, log_densities: Floats) -> Floats:
+    """It falls with how much larger an error is than the least, and with how surely it is so.
+
+    Between equal errors, a family that fits far worse gives way.
+    """
     gaps, root = errors - errors[ratios.argmin()], np.sqrt(errors.shape[1])
     z = root * gaps.mean(1) / np.maximum(gaps.std(1), 1e-300)
-    return softmax(-root * np.log(ratios) / 2 - z**2 / 4)
+    return softmax(-root * np.log(ratios) / 2 - z**2 / 4 + 2 * np.maximum(log_densities, -1e6).mean(1))
 
 
 @dataclass(frozen=True, eq=False)

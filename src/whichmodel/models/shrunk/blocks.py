@@ -29,6 +29,16 @@ class Block(ABC):
         return 0.0
 
 
+class Given(Block):
+    """Columns that are known on the training rows alone."""
+
+    def __init__(self, kind: str, matrix: Floats) -> None:
+        self.kind, self._matrix = kind, matrix
+
+    def __call__(self, values: Values) -> Floats:
+        return self._matrix
+
+
 class Line(Block):
     kind = "line"
 

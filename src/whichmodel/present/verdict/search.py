@@ -90,8 +90,7 @@ def _doubts(search: SearchCase) -> Iterator[str]:
     ]
     doubtful = [f"{term} ({share:.2f})" for term, share in shares[shares.between(*_DOUBTFUL)].items()]
     if rivals and not search.is_empty:
-        count = f"{len(rivals)} of the" if len(rivals) < len(decision.behind) - 1 else "the"
-        yield f"This sample does not rule out {count} other leading {'model' if len(decision.behind) == 2 else 'models'}."
+        yield f"This sample cannot tell its predictions from those of {counted(len(rivals), 'other leading model')}."
     if doubtful:
         yield f"It leaves the place of {listed(doubtful, _MOST_DOUBTFUL)} in doubt."
 

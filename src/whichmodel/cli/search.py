@@ -19,7 +19,9 @@ def search(
     /,
     *,
     model: Annotated[str, Parameter(name=["--model", "-m"], metavar="FORMULA_OR_RESPONSE")],
-    keep: Annotated[list[str] | None, Parameter(metavar="TERM")] = None,
+    keep: Annotated[
+        list[str] | None, Parameter(metavar="TERM", consume_multiple=True, allow_leading_hyphen=False)
+    ] = None,
     family: Annotated[list[str] | None, Parameter(metavar="NAME")] = None,
     basis: Annotated[str | None, Parameter(metavar="NAME", help=_BASES)] = None,
     folds: FoldOptions = _DEFAULT_FOLDS,
@@ -40,7 +42,7 @@ def search(
         A formula, whose subsets of terms are searched, such as "y ~ a * b + c" or "y ~ .". Or a response
         alone, for which the family, smooths, interactions and group terms are chosen too.
     keep
-        A term that every model must have. Repeat it for more.
+        Terms that every model must have.
     family
         As in compare. Repeat it, or give auto, to choose among several.
     weights

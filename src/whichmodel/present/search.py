@@ -66,6 +66,8 @@ def _importance(search: SearchCase) -> Iterator[Table]:
     if (shown := shares[shares.index.isin(names)]).empty:
         return
     caption = "The summed weight of the models that have the term."
+    if search.outcome.found.average and any("s(" in name for name in names):
+        caption += " A smooth's is that of its bends, beyond a straight line."
     if len(rest := shares[~shares.index.isin(names)]):
         bound = np.floor(100 * rest.max() + 1) / 100
         caption += f" {counted(len(rest), 'other')} {'has' if len(rest) == 1 else 'have'} under {bound:.2f}."

@@ -9,6 +9,7 @@ from whichmodel.core.arrays import Bools, Floats
 from whichmodel.core.errors import InputError
 from whichmodel.core.quantities import BASES, EXTENDED_BIC, SEARCH_BASES, Quantity
 from whichmodel.core.record import Question
+from whichmodel.core.wording import listed
 from whichmodel.criteria.information import penalties
 from whichmodel.engine.search.space import Space
 
@@ -22,7 +23,9 @@ class SearchBasis:
 
     def __post_init__(self) -> None:
         if self.name not in SEARCH_BASES:
-            raise InputError(f"A search has no basis {self.name!r}. Choose from {', '.join(SEARCH_BASES)}.")
+            raise InputError(
+                f"A search has no basis {self.name!r}. Choose from {listed(SEARCH_BASES, 20, last='or')}."
+            )
 
     @property
     def quantity(self) -> Quantity:

@@ -13,7 +13,6 @@ from whichmodel.core.arrays import Bools
 from whichmodel.engine.search.space import Space
 from whichmodel.engine.search.structure import Structure
 from whichmodel.formulas.formula import Formula, parse
-from whichmodel.formulas.outline import WrittenTerm
 from whichmodel.formulas.syntax import column_node
 from whichmodel.models.shrunk.blocks import Block, GroupEffects
 
@@ -35,23 +34,22 @@ class Dictionary(Space):
     as_it_is: bool = False
 
     def readable(self, subset: Bools) -> list[str]:
-        terms = self.terms(subset)
-        bends = dict(self.curves[term] for term in terms if term in self.curves)
-        knots = f", k={_FEWER_KNOTS}" * (len(bends) > _FEW_SMOOTHS)
-        smooths = {column: f"s({column}{knots * (count <= _GENTLE)})" for column, count in bends.items()}
-        if self.as_it_is:
-            smooths = {column: _spline(column, count) for column, count in bends.items()}
-        return [smooths.get(term, term) for term in terms if term not in self.curves]
+        terms, smooths = self.terms(subset), self._smooths(subset)
+        in_place = {self.curves[term][0]: smooths[term] for term in terms if term in self.curves}
+        return [in_place.get(term, term) for term in terms if term not in self.curves]
 
-    def name(self, term: WrittenTerm) -> str:
-        return (
-            f"s({self.curves[term.text][0]})" if term.text in self.curves and not self.as_it_is else term.text
-        )
+    def names(self, winner: Bools) -> list[str]:
+        smooths = self._smooths(winner)
+        return [smooths.get(term.text, term.text) for term in self.outline.terms]
 
-    @property
-    def is_bent(self) -> Bools:
-        """Whether each free term is a curve or an interaction."""
-        return np.array([len(term.parts) > 1 for term in self.free], bool)
+    def _smooths(self, subset: Bools) -> dict[str, str]:
+        """How each spline is written in this subset's formula."""
+        own = self.curves.keys() & self.terms(subset)
+        gentle = {term for term in own if len(own) > _FEW_SMOOTHS and self.curves[term][1] <= _GENTLE}
+        return {
+            term: term if self.as_it_is else f"s({column}{f', k={_FEWER_KNOTS}' * (term in gentle)})"
+            for term, (column, _) in self.curves.items()
+        }
 
     def shrunk(self, subset: Bools) -> list[Block]:
         return [block for term in self.terms(subset) for block in self.blocks.get(term, ())]

@@ -18,7 +18,9 @@ _FEWEST_MODELS = 150  # Allowed however slow they are.
 _MOST_BOUNDED = 32  # Terms. With more, a bound seldom finishes.
 # In elpd. A model further behind than this has under 1/3,000 of the best one's weight.
 _NEGLIGIBLE = 8.0
-_SLOW = 5e-3  # Seconds for one model.
+# By the seconds that one model may take: how many of the best are climbed from, and to how many neighbours.
+_CLIMBS = {3e-4: (12, 16), 5e-3: (4, 8), np.inf: (2, 4)}
+_LONGEST_FORWARD, _BREADTH_FORWARD = 15, 3
 _SEED_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 48, 64)
 _TIE = 1e-9
 
@@ -93,7 +95,9 @@ class Explorer:
             if reach.for_weights and not self._bound(order, _NEGLIGIBLE):
                 self.climb()
             return self.found(exact=True)
+        self._forward()
         self.climb()
+        self.score([self.found(exact=False).best & ~space.has_parents])
         return self.found(exact=False)
 
     def explore_from(self, shortlist: Bools) -> Explored:
@@ -163,10 +167,23 @@ class Explorer:
         highest = self._fits[places] - self._criterion.costs(fewest, required)
         return ~(highest < self._scores.max() - margin - _TIE)
 
+    def _forward(self) -> None:
+        """Add the best term in turn, until that has twice failed to pay. It gives the climb a second start."""
+        subset, best, failures = self._space.nothing, self._scores[0], 0
+        while failures < 2 and not subset.all() and subset.sum() < _LONGEST_FORWARD:
+            adds = self._likeliest_additions(subset, _BREADTH_FORWARD)
+            places = self.score(self._space.adding(subset, term) for term in adds[:, None])
+            place = places[self._scores[places].argmax()]
+            failures += not self._scores[place] > best
+            subset, best = self._subsets[place], max(best, self._scores[place])
+
+    def _likeliest_additions(self, subset: Bools, count: int) -> Ints:
+        outside = np.flatnonzero(~subset)
+        return outside[np.argsort(-self._scorer.gains(subset)[outside], kind="stable")[:count]]
+
     def climb(self) -> None:
         """Try the neighbours of the best few subsets, until those stay the best (Hans, Dobra and West 2007)."""
-        slow = self._scorer.seconds(10) > _SLOW
-        beam, breadth = (2, 4) if slow else (6, 16)
+        beam, breadth = next(pair for most, pair in _CLIMBS.items() if self._scorer.seconds(10) < most)
         visited, spent = set[int](), 0.0
         with counting("Climbing, step", 100) as loop:
             while spent < 1:
@@ -183,8 +200,7 @@ class Explorer:
 
     def _neighbours(self, subset: Bools, breadth: int) -> list[Bools]:
         """One term more or fewer, among the likeliest, and then several at once."""
-        space, outside, inside = self._space, np.flatnonzero(~subset), np.flatnonzero(subset)
-        adds = outside[np.argsort(-self._scorer.gains(subset)[outside], kind="stable")[:breadth]]
+        space, inside, adds = self._space, np.flatnonzero(subset), self._likeliest_additions(subset, breadth)
         drops = inside[np.argsort(self._scorer.losses(subset)[inside], kind="stable")[: 2 * breadth]]
         runs = [count for count in (2, 3, 4, 8, 16) if count <= breadth]
         return [

@@ -11,7 +11,7 @@ from whichmodel.core.folds import Split
 from whichmodel.core.progress import track
 from whichmodel.engine.holdout import Holdout
 from whichmodel.engine.search.criterion import SearchBasis
-from whichmodel.engine.search.dictionary import Dictionary, dictionary_of, group_term
+from whichmodel.engine.search.dictionary import dictionary_of, group_term
 from whichmodel.engine.search.explore import Reach
 from whichmodel.engine.search.families import LOG_NORMAL_MEAN, Families
 from whichmodel.engine.search.found import Found, Leader, Searcher
@@ -158,11 +158,10 @@ class ResponseSearch(Searcher):
     def leaders(self, found: Found, rows: int) -> list[Leader]:
         """The winner, its best other family, the runners-up, and the best with no curve or interaction."""
         space, explored = found.space, found.explored
-        assert isinstance(space, Dictionary)
         other = max(found.families, key=found.families.__getitem__, default=None)
         rivals = [found.leader(explored.best, found.families[other], other)] if other else []
         rivals += found.leading(1 + _RUNNERS_UP)[1:]
-        straight = np.where(explored.subsets[:, space.is_bent].any(1), -np.inf, explored.scores)
+        straight = np.where(explored.subsets[:, space.has_parents].any(1), -np.inf, explored.scores)
         plainer = found.leader(
             explored.subsets[straight.argmax()], float(straight.max() - explored.scores.max())
         )

@@ -57,11 +57,16 @@ class Space:
         """The terms as the user is given them."""
         return self.terms(subset)
 
-    def name(self, term: WrittenTerm) -> str:
-        return term.text
+    def names(self, winner: Bools) -> list[str]:
+        """Of all the terms, free or kept, spelled as they are in the winner."""
+        return [term.text for term in self.outline.terms]
 
     def formula(self, subset: Bools) -> str:
         return self.outline.formula(self.terms(subset))
+
+    @cached_property
+    def has_parents(self) -> Bools:
+        return np.array([bool(parents) for parents in self.parents], bool)
 
     @cached_property
     def children(self) -> list[list[int]]:
@@ -122,7 +127,7 @@ class Space:
 
         They are counted apart, so that offering interactions does not make main effects dearer.
         """
-        higher = np.array([bool(parents) for parents in self.parents], bool)
+        higher = self.has_parents
         for own in (~higher, higher) if higher.any() else (~higher,):
             yield (
                 int(own.sum()),

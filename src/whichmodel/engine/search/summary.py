@@ -24,9 +24,10 @@ def importance(found: Found) -> pd.Series:
     """A kept term has 1."""
     space = found.space
     free = dict(zip(space.free, found.explored.importance().tolist(), strict=True))
-    shares = {space.name(term): free.get(term, 1.0) for term in space.outline.terms} | dict(found.importance)
+    terms = zip(space.names(found.explored.best), space.outline.terms, strict=True)
+    shares = {name: free.get(term, 1.0) for name, term in terms} | dict(found.importance)
     series = pd.Series(shares, name="importance", dtype=float).rename_axis("term")
-    return series.sort_values(ascending=False, kind="stable")
+    return series.sort_values(ascending=False, kind="stable", key=lambda own: own.round(3))
 
 
 def path(found: Found) -> pd.DataFrame:

@@ -30,8 +30,9 @@ class SearchCase:
     def chosen(self) -> list[str]:
         """The winner's terms as `importance` names them."""
         found = self.outcome.found
-        absent = {term for term, has in zip(found.space.free, found.explored.best, strict=True) if not has}
-        return [found.space.name(term) for term in found.space.outline.terms if term not in absent]
+        space, best = found.space, found.explored.best
+        names, present = space.names(best), set(space.terms(best))
+        return [name for name, term in zip(names, space.outline.terms, strict=True) if term.text in present]
 
     @property
     def is_empty(self) -> bool:
@@ -92,7 +93,7 @@ def _doubts(search: SearchCase) -> Iterator[str]:
     if rivals and not search.is_empty:
         yield f"This sample cannot tell its predictions from those of {counted(len(rivals), 'other leading model')}."
     if doubtful:
-        yield f"It leaves the place of {listed(doubtful, _MOST_DOUBTFUL)} in doubt."
+        yield f"By importance, {listed(doubtful, _MOST_DOUBTFUL)} may or may not belong."
 
 
 def _honest(search: SearchCase) -> Iterator[str]:

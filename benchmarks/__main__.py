@@ -14,6 +14,7 @@ BENCHMARKS = {
     "responses": "Ordered, categorical, bounded, censored and zero-heavy responses",
     "scale": "Many rows",
     "multilevel": "Group terms",
+    "search": "Searching",
     "estimators": "Comparing estimators",
     "posteriors": "A model with its draws",
     "accuracy": "LOO without draws, on real tables",

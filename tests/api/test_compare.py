@@ -176,3 +176,13 @@ def test_threads_do_not_change_the_result(monkeypatch):
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
         tables.append(wm.compare("y ~ x", regression(n=600), family=["normal", "student"]).table)
     pd.testing.assert_frame_equal(*tables, rtol=1e-9)
+
+
+def test_new_rows_are_cleaned_as_the_fitted_ones_were():
+    rng = np.random.default_rng(0)
+    clean = pd.DataFrame({"x": np.arange(40) / 4, "f": ["men", "women"] * 20, "g": list("abcde") * 8})
+    clean["y"] = rng.normal(size=40) + 3 * (clean["g"] == "a")
+    typed = clean.assign(x=clean["x"].map(" {}".format), f=" " + clean["f"].str.title(), g=clean["g"] + " ")
+    result = wm.compare("y ~ x + f + (1|g)", typed, cv=2)
+    pd.testing.assert_frame_equal(result.predict(typed), result.predict(clean))
+    assert result.predict(typed)["mean"][0] > 2

@@ -86,6 +86,8 @@ def test_a_cluster_gives_the_serial_results(cluster):
         wm.compare(models, table, basis="waic", scheduler=at) for at in (cluster.scheduler_address, None)
     )
     assert_same([there.table], [here.table])
+    there, here = (wm.search("y", table, cv=2, scheduler=at) for at in (cluster.scheduler_address, None))
+    assert_same([there.honest.table], [here.honest.table])
 
 
 @pytest.mark.slow

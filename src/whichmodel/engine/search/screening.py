@@ -1,7 +1,7 @@
 """Which of a table's columns can be predictors, which name groups, and why the rest are left out."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,11 +24,7 @@ _NEARLY = 1e-4  # The share of variance that rounding may leave between a copy a
 _ROUNDING = 1e-7
 _NAMES_OF_ROWS = {"id", "index", "row", "rownames", "rowid", "unnamed", "obs", "key", "uid", "case", "record"}
 _NAMES_OF_GROUPS = LABEL_WORDS | {"school", "firm", "group", "block", "plot", "family", "code", "zip"}
-_REASONS = {
-    "identifier": ("a label for each row", "labels for each row"),
-    "constant": ("the same in every row", "the same in every row"),
-    "copy_of_response": ("a copy of the response", "copies of the response"),
-}
+_KEEP = "To use such a column all the same, pass it as keep (--keep)."
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,13 +132,13 @@ def _is_binned(codes: Ints, y: Floats) -> bool:
     return bool(np.median(steps[changes]) <= max(steps[steps > 0].min(), 0.1 * y.std() / (bins - 1) ** 0.5))
 
 
-def _of_useless(left_out: Mapping[str, str]) -> list[Finding]:
-    findings = []
-    for code, (one, several) in _REASONS.items():
-        if names := [name for name, reason in left_out.items() if reason == code]:
-            remedy = (
-                "" if code == "constant" else "To use such a column all the same, pass it as keep (--keep)."
-            )
-            message = f"Left out {listed(names, 10)}: {several if names[1:] else one}."
-            findings.append(Finding(code, message, remedy=remedy))
-    return findings
+def _of_useless(left_out: Mapping[str, str]) -> Iterator[Finding]:
+    def having(code: str) -> str:
+        return listed((name for name, reason in left_out.items() if reason == code), 10)
+
+    if names := having("identifier"):
+        yield Finding("identifier", f"Left out {names}: a label for each row.", remedy=_KEEP)
+    if names := having("constant"):
+        yield Finding("constant", f"Left out {names}: the same in every row.")
+    if names := having("copy_of_response"):
+        yield Finding("copy_of_response", f"Left out {names}: the response in another form.", remedy=_KEEP)

@@ -120,7 +120,9 @@ class Space:
 
         It stays as steep for the last term as for the first, which a score that charges little for size needs.
         """
-        return sum((np.log1p(count) * sizes for count, sizes in self._picks(subsets)), np.zeros(len(subsets)))
+        return sum(
+            (np.log1p(2 * count) * sizes for count, sizes in self._picks(subsets)), np.zeros(len(subsets))
+        )
 
     def _picks(self, subsets: Bools) -> Iterator[tuple[int, Ints]]:
         """How many terms there are, and how many each subset has, of those without parents and of those with.

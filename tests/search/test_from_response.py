@@ -49,9 +49,45 @@ def test_the_average_is_near_the_truth_and_its_intervals_cover(found):
     assert found.weights()["average"] == 1 == pytest.approx(found.average.sum())
 
 
-def test_it_stays_level_beyond_the_data(found):
-    far = found.predict({"a": [0, 0], "b": [5, 1e9], "c": [5, 1e9], "d": [0, 0]})["mean"]
-    assert far[0] == pytest.approx(far[1])
+def test_on_a_log_scale_no_prediction_passes_the_fitted_ones(found):
+    far = found.predict({"a": [0, 0], "b": [5, 50], "c": [5, 50], "d": [0, 0]})["mean"]
+    assert far.max() < 1.3 * found.predict(amounts(500, 0))["mean"].max()
+
+
+def test_a_trend_carries_on_and_grows_less_sure():
+    rng, t = np.random.default_rng(0), np.arange(100)
+    data = {"t": t, "a": rng.normal(size=100), "y": 3 * t - 50 + rng.normal(size=100)}
+    found = wm.search("y", data, time="t", cv=2)
+    ahead = found.predict({"t": [100, 300], "a": [0, 0]})
+    assert found.terms == ["t"]
+    assert ahead["mean"].tolist() == pytest.approx([250, 850], rel=0.01)
+    assert np.diff(ahead["high"] - ahead["low"]) > 0.5
+
+
+def test_copies_of_rows_confirm_nothing():
+    rng = np.random.default_rng(0)
+    data = uniform(100, rng, "abcde").assign(y=lambda own: own["a"] + rng.normal(size=100))
+    found = wm.search("y", data, weights=rng.integers(1, 6, 100), cv=3)
+    assert (found.terms, found.left_out) == (["a"], {})
+    assert found.honest.table.loc["average", "mse"] > 0.7
+    assert "copied_rows" in [finding.code for finding in found.findings]
+
+
+def test_scattered_gaps_cost_the_idle_columns_first():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(200, 12))).add_prefix("x")
+    y, gaps = 3 * data["x0"] + rng.normal(size=200), rng.random(data.shape) < [0.09, *[0.05] * 11]
+    found = wm.search("y", data.mask(gaps).assign(y=y), cv=2)
+    assert found.terms == ["x0"]
+    assert found.n >= 200 * 2 / 3
+
+
+def test_a_slope_is_not_averaged_with_a_curve():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=200)
+    found = wm.search("y", {"x": x, "y": (y := 2 * x + 0.1 * x**2 + rng.normal(size=200))}, cv=2)
+    assert found.terms == ["x"]
+    assert found.coefficients.loc["x", "estimate"] == pytest.approx(np.polyfit(x, y, 1)[0])
 
 
 def test_units_change_nothing():
@@ -125,6 +161,7 @@ def test_useless_columns_are_left_out_and_named():
         "constant": {"one": 1, "word": "same"},
         "copy_of_response": {
             "cents": 100 * y + 3,
+            "inches": (y / 2.54).round(2),
             "log_y": np.log(y),
             "band": pd.qcut(y, 3).astype(str),
             "high": y > 1,
@@ -133,10 +170,12 @@ def test_useless_columns_are_left_out_and_named():
             "rare": y.where(gaps < 0.3) + rng.normal(size=120),
             "idle": data["b"].where(gaps > 0.2) ** 2,
         },
+        "duplicate_column": {"again": data["a"]},
         "unreadable_column": {"wild": [np.inf, *range(119)]},
     }
     useful = {
         "year": range(1900, 2020),
+        "price_per_case": rng.permutation(9999)[:120],
         "patient_age": rng.integers(20, 90, 120),
         "some": data["b"].where(gaps < 0.97),
     }

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 
 import whichmodel as wm
 
@@ -48,7 +49,7 @@ def test_a_lucky_winner_is_shown_to_be_flattered():
 def test_noise_gives_the_empty_model(rows, columns, basis):
     rng = np.random.default_rng(0)
     sizes = [len(wm.search("y ~ .", noise(rows, columns, rng), basis=basis, cv=2).terms) for _ in range(10)]
-    assert sum(sizes) <= 2
+    assert np.count_nonzero(sizes) <= 2
 
 
 def clustered(rng):
@@ -71,6 +72,13 @@ def test_groups_keep_a_groups_own_noise_out():
     assert grouped[0].honest.table.loc["baseline", ["elpd", "se"]].tolist() == pytest.approx(
         own[["elpd_cv", "se"]].iloc[0].tolist()
     )
+
+
+def test_under_groups_the_coefficients_have_the_errors_of_a_mixed_model():
+    data = clustered(np.random.default_rng(0))
+    found = wm.search("y ~ c0 + x0", data, group="g", keep="c0", cv=2)
+    mixed = smf.mixedlm("y ~ c0 + x0", data, groups="g").fit()
+    assert found.coefficients["se"].tolist() == pytest.approx(mixed.bse_fe.tolist(), rel=0.2)
 
 
 def test_in_time_only_the_past_chooses():

@@ -45,7 +45,7 @@ def yardstick(record: Record, basis: Quantity) -> Yardstick:
 
 
 def _design_effect(models: Field) -> float:
-    """A high one among the models', since a term that follows the groups or the trend is the likeliest luck."""
+    """A high one, since a term that follows the groups or the trend is the likeliest to be luck."""
     ratios = models.variance_ratios(np.array([gap.se > 0 for gap in models.gaps]))
     return float(np.clip(np.quantile(ratios, 0.75), 1, models.scores.shape[1] / 2)) if len(ratios) else 1.0
 

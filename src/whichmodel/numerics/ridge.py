@@ -82,7 +82,7 @@ class Ridge:
 
 
 def whitened(matrix: Floats, weights: Floats, codes: Ints, group_variance: float) -> Floats:
-    """Rows on which ordinary least squares allows for the weights and the groups (Fuller and Battese 1973)."""
+    """Rows on which plain least squares allows for the weights and the groups (Fuller and Battese 1973)."""
     totals = np.bincount(codes, weights)
     means = np.column_stack([np.bincount(codes, weights * column) for column in matrix.T]) / totals[:, None]
     shares = 1 - 1 / np.sqrt(1 + group_variance * totals)

@@ -18,7 +18,7 @@ _LEAST_PIVOT = _SQUARABLE**2 / 100
 
 @dataclass(frozen=True, eq=False)
 class TermColumns:
-    """Columns of length 1, or 0 where the terms that are always in determine them. `owners` are their terms."""
+    """Columns of length 1, or 0 where the kept terms determine them. `owners` are their terms."""
 
     matrix: Floats
     owners: Ints

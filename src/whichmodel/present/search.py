@@ -42,7 +42,7 @@ def summarise(search: SearchCase, findings: Sequence[Finding]) -> Summary:
 
 
 def _leaders(search: SearchCase) -> Table:
-    case, basis = search.outcome.case, search.outcome.basis
+    case, basis, leaders = search.outcome.case, search.outcome.basis, search.outcome.leaders
     keys = [SIZE.key, "elpd_diff", "dse", *["weight"] * (search.outcome.found.average is None)]
     values = case.table[keys].dropna(axis=1, how="all")
     headings = {key: QUANTITIES[key].heading for key in keys}
@@ -55,6 +55,8 @@ def _leaders(search: SearchCase) -> Table:
     caption = f"{standings.legend(case.decision)} Δelpd is {gap}, and ± its paired error."
     if "weight" in keys:
         caption += " A weight is a share among these models."
+    if search.outcome.found.average and any(name != own.model.formula for name, own in leaders.items()):
+        caption += " For another family it is the gap in LOO, with a handicap for a rarer one."
     marks = standings.marks(case.decision)
     return Table(values.rename(columns=headings).rename_axis("model"), decimals, marks, caption)
 
@@ -91,10 +93,10 @@ def details(
     search: SearchCase, coefficients: pd.DataFrame, models: int, average: pd.Series
 ) -> Iterator[Table]:
     caption = (
-        f"Over {counted(models, 'leading model')}, with 0 where one lacks the term. weight is the share that has it. se includes how far they "
-        "disagree."
+        f"Over {counted(models, 'leading model')}, with 0 where one lacks the term. weight is the share "
+        "that has it. se includes how far they disagree."
     )
-    if search.outcome.case.folds.units is not None and search.outcome.found.space.is_plain:
+    if search.outcome.case.folds.predicts == "future":
         caption += " It takes the rows to be independent, so here it is probably too small."
     if len(coefficients) > _MOST_COEFFICIENTS:
         caption += f" These are {_MOST_COEFFICIENTS} of {len(coefficients):,}."

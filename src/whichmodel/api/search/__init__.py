@@ -8,7 +8,8 @@ from whichmodel.api.search.result import Search
 from whichmodel.core.errors import InputError
 from whichmodel.engine.problem import check_seed
 from whichmodel.engine.search.outcome import carry_out
-from whichmodel.engine.search.plan import Request, plan
+from whichmodel.engine.search.plan import plan
+from whichmodel.engine.search.request import Request
 from whichmodel.engine.workers import Workers
 from whichmodel.present.progress import progress_bar
 from whichmodel.tables.read import as_table
@@ -60,4 +61,4 @@ def _texts(name: str, given: str | Sequence[str] | None) -> list[str]:
     texts = [] if given is None else list(given) if isinstance(given, list | tuple | set) else [given]
     if not all(isinstance(text, str) for text in texts):
         raise InputError(f"{name} is text, or a list of texts, not {given!r}.")
-    return sorted(map(str, texts)) if isinstance(given, set) else list(map(str, texts))
+    return sorted(map(str, texts)) if isinstance(given, set) else list(dict.fromkeys(map(str, texts)))

@@ -15,7 +15,7 @@ from whichmodel.engine.independence import untestable
 from whichmodel.engine.search import summary
 from whichmodel.engine.search.honest import AVERAGE
 from whichmodel.engine.search.outcome import Outcome
-from whichmodel.engine.search.plan import Request
+from whichmodel.engine.search.request import Request
 from whichmodel.present import search as shown
 from whichmodel.present.report import Panel
 from whichmodel.present.summary import Summary, Table

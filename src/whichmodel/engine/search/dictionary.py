@@ -1,4 +1,4 @@
-"""The terms that a search from the response alone picks among, and the least-squares problem that scores them.
+"""The terms that a search from the response alone picks among.
 
 A curve is scored as a spline of fixed size, and given to the user as s(x).
 """

@@ -168,7 +168,7 @@ class Explorer:
         return ~(highest < self._scores.max() - margin - _TIE)
 
     def _forward(self) -> None:
-        """Add the best term in turn, until that has twice failed to pay. It gives the climb a second start."""
+        """Add the best term in turn, until that has twice failed to pay: a second start for the climb."""
         subset, best, failures = self._space.nothing, self._scores[0], 0
         while failures < 2 and not subset.all() and subset.sum() < _LONGEST_FORWARD:
             adds = self._likeliest_additions(subset, _BREADTH_FORWARD)
@@ -182,7 +182,7 @@ class Explorer:
         return outside[np.argsort(-self._scorer.gains(subset)[outside], kind="stable")[:count]]
 
     def climb(self) -> None:
-        """Try the neighbours of the best few subsets, until those stay the best (Hans, Dobra and West 2007)."""
+        """Try the neighbours of the best few subsets, until those stay the best (Hans et al. 2007)."""
         beam, breadth = next(pair for most, pair in _CLIMBS.items() if self._scorer.seconds(10) < most)
         visited, spent = set[int](), 0.0
         with counting("Climbing, step", 100) as loop:

@@ -1,7 +1,7 @@
 """The score of a whole search: it is run again on each fold's training rows, and predicts the rest."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,7 @@ from whichmodel.criteria.scoring_rules import HeldOutRows
 from whichmodel.decide.paired import Difference, difference
 from whichmodel.decide.units import Units
 from whichmodel.engine.search.explore import Reach
-from whichmodel.engine.search.found import Leader, Searcher
+from whichmodel.engine.search.found import Searcher
 from whichmodel.engine.stability.subsets import holdout_within
 from whichmodel.engine.workers import Workers
 from whichmodel.models.model import Model
@@ -32,9 +32,12 @@ SEARCH, AVERAGE, WINNER, BASELINE = "search", "average", "winner", "baseline"
 
 @dataclass(frozen=True, eq=False)
 class FoldChoice:
-    """The `winner` is None if the search failed there. `average` scores the test rows."""
+    """`models` are the winner, and its terms in the usual family should that fail.
 
-    winner: Leader | None
+    `average` scores the test rows.
+    """
+
+    models: Sequence[Model] = ()
     average: "HeldOutScores | None" = None
 
 
@@ -70,9 +73,12 @@ def _search_fold(
 ) -> FoldChoice:
     try:
         found = searcher(table.take(split.train), holdout_within(split.train, folds, None), reach)
-        return FoldChoice(found.winner, searcher.score_average(found, table, split))
+        winner, usual = found.winner.model, searcher.baselines(None)[0].family
+        return FoldChoice(
+            [winner, replace(winner, family=usual)], searcher.score_average(found, table, split)
+        )
     except (InputError, np.linalg.LinAlgError):
-        return FoldChoice(None)
+        return FoldChoice()
 
 
 class FoldScorer:
@@ -117,10 +123,12 @@ def honest_score(
         for name, model in ((WINNER, winner), (BASELINE, baseline))
     }
     searched, chosen = scores[BASELINE].copy(), list[str | None]([None] * len(splits))
-    for model, own in track(_folds_by_winner(choices), "Scoring winner"):
-        if (found := score(model, [splits[fold] for fold in own])) is not None:
-            searched[:, np.isin(fold_of, own)] = found
-            chosen = [model.formula if fold in own else text for fold, text in enumerate(chosen)]
+    for attempt in range(2):
+        left = {fold: c.models[attempt] for fold, c in enumerate(choices) if c.models and not chosen[fold]}
+        for model, own in track(_folds_by_model(left), "Scoring winner"):
+            if (found := score(model, [splits[fold] for fold in own])) is not None:
+                searched[:, np.isin(fold_of, own)] = found
+                chosen = [model.formula if fold in own else text for fold, text in enumerate(chosen)]
     averaged = {}
     if any(choice.average for choice in choices):
         parts = [c.average or searched[:, fold_of == fold] for fold, c in enumerate(choices)]
@@ -128,10 +136,9 @@ def honest_score(
     return _tabulated({SEARCH: searched, **averaged, **scores}, record, chosen)
 
 
-def _folds_by_winner(choices: Sequence[FoldChoice]) -> list[tuple[Model, list[int]]]:
-    models = [choice.winner and choice.winner.model for choice in choices]
-    distinct = {(model.formula, model.family): model for model in models if model}
-    return [(model, [fold for fold, own in enumerate(models) if own == model]) for model in distinct.values()]
+def _folds_by_model(models: Mapping[int, Model]) -> list[tuple[Model, list[int]]]:
+    distinct = {(model.formula, model.family): model for model in models.values()}
+    return [(model, [fold for fold, own in models.items() if own == model]) for model in distinct.values()]
 
 
 def _tabulated(scores: Mapping[str, Floats], record: Record, chosen: Sequence[str | None]) -> Honest:

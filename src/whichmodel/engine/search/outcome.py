@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from whichmodel.core.errors import InputError
 from whichmodel.core.findings import Finding
+from whichmodel.core.folds import Folds
 from whichmodel.core.progress import counting
 from whichmodel.core.record import Question
 from whichmodel.decide.searched import SearchBoard
@@ -18,8 +19,8 @@ from whichmodel.engine.run import run
 from whichmodel.engine.search.criterion import SearchBasis
 from whichmodel.engine.search.explore import Reach
 from whichmodel.engine.search.found import Found, Leader
-from whichmodel.engine.search.honest import FoldScorer, Honest, honest_score, search_each_fold
-from whichmodel.engine.search.plan import Plan
+from whichmodel.engine.search.honest import FoldChoice, FoldScorer, Honest, honest_score, search_each_fold
+from whichmodel.engine.search.request import Plan
 from whichmodel.engine.wanted import wanted_for
 from whichmodel.engine.workers import Workers
 from whichmodel.models.fit import RegressionFit
@@ -50,39 +51,42 @@ class Outcome:
 
 
 def carry_out(plan: Plan, seed: int, workers: Workers) -> Outcome:
-    searcher, rows, table = plan.searcher, plan.rows, plan.rows.table
+    searcher, table = plan.searcher, plan.rows.table
     assert table is not None
     target = searcher.baselines(None)[0].bind(table, seed).target
-    wanted_for(question := searcher.basis.question, target)  # A basis that does not suit is refused at once.
-    holdout = _with_folds(rows.holdout, searcher.folds, len(table))
+    wanted_for(searcher.basis.question, target)  # A basis that does not suit the response is refused at once.
+    holdout = _with_folds(plan.rows.holdout, searcher.folds, len(table))
     folds = holdout.folds(target, table, seed)
-    with counting("Step", 4) as steps:
+    with counting("Step", 3) as steps:
         found = searcher(table, holdout, Reach())
         steps.advance()
         choices = search_each_fold(
             searcher, table, folds, Reach(found.explored.exact, for_weights=False), workers
         )
         steps.advance()
-        leaders, baselines = _named(searcher.leaders(found, len(table))), searcher.baselines(found.family)
-        others = [*baselines, *(choice.winner.model for choice in choices if choice.winner)]
-        names, problem = _problem(plan, leaders, others, holdout, seed)
-        every = replace(bind(problem), folds=folds)
-        bound = _only(every, list(leaders))
-        if not bound.fits:
-            raise InputError(f"No leading model could be fitted. {every.findings[0].message}")
-        gaps = {name: leader.gap for name, leader in leaders.items()}
-        board = SearchBoard(
-            run(bound, wanted_for(question, bound.target), workers), True, gaps, found.design_effect
-        )
-        steps.advance()
-        scorer = FoldScorer(board.record, names, _hurried(every, leaders))
-        honest = honest_score(
-            choices, leaders[board.decision.leader].model, baselines[0], scorer, board.record
-        )
-        case, judged = judge(board, checker := Checker(bound), rows.whole, None)
+        problem = Problem({}, table, holdout, seed, Question(), plan.rows.whole, plan.rows.frequencies)
+        return _compared(plan, found, choices, problem, folds, workers)
+
+
+def _compared(
+    plan: Plan, found: Found, choices: Sequence[FoldChoice], problem: Problem, folds: Folds, workers: Workers
+) -> Outcome:
+    searcher, baselines = plan.searcher, plan.searcher.baselines(found.family)
+    leaders = _named(searcher.leaders(found, folds.splits[0].rows))
+    models, names = _with_others(
+        leaders, [*baselines, *(model for choice in choices for model in choice.models)]
+    )
+    every = replace(bind(replace(problem, candidates=models)), folds=folds)
+    if not (bound := _only(every, list(leaders))).fits:
+        raise InputError(f"No leading model could be fitted. {every.findings[0].message}")
+    record = run(bound, wanted_for(searcher.basis.question, bound.target), workers)
+    board = SearchBoard(record, True, {name: own.gap for name, own in leaders.items()}, found.design_effect)
+    scorer = FoldScorer(record, names, _hurried(every, leaders))
+    honest = honest_score(choices, leaders[board.decision.leader].model, baselines[0], scorer, record)
+    case, judged = judge(board, checker := Checker(bound), problem.whole, None)
     case = replace(case, cure=case.cure and replace(case.cure, how="option"))
     judged = [each for each in judged if each.code not in _OF_ANOTHER_RANKING]
-    findings = [*plan.findings, *rows.findings, *board.record.findings, *judged]
+    findings = [*plan.findings, *plan.rows.findings, *record.findings, *judged]
     return Outcome(
         found, searcher.basis, leaders, baselines[0].formula, honest, board, case, checker, findings
     )
@@ -104,16 +108,15 @@ def _named(leaders: Sequence[Leader]) -> dict[str, Leader]:
     return dict(sorted(named.items(), key=lambda pair: -pair[1].gap))
 
 
-def _problem(
-    plan: Plan, leaders: Mapping[str, Leader], others: Sequence[Model], holdout: Holdout, seed: int
-) -> tuple[dict[_Key, str], Problem]:
+def _with_others(
+    leaders: Mapping[str, Leader], others: Sequence[Model]
+) -> tuple[dict[str, Model], dict[_Key, str]]:
     """The leaders and the others are bound together, so that all are scored on one measure."""
     models = {name: leader.model for name, leader in leaders.items()}
     names: dict[_Key, str] = {(model.formula, model.family): name for name, model in models.items()}
     for model in others:
         models[names.setdefault((model.formula, model.family), f"{model.formula} ({model.family})")] = model
-    rows = plan.rows
-    return names, Problem(models, rows.table, holdout, seed, Question(), rows.whole, rows.frequencies)
+    return models, names
 
 
 def _only(bound: Bound, names: Sequence[str]) -> Bound:

@@ -118,7 +118,7 @@ class Space:
     def log_alternatives(self, subsets: Bools) -> Floats:
         """The same with each pick counted against all the terms (Foster and George 1994).
 
-        It stays as steep for the last term as for the first, which a score that charges little for size needs.
+        It is as steep for the last term as for the first, which a score that charges little for size needs.
         """
         return sum(
             (np.log1p(2 * count) * sizes for count, sizes in self._picks(subsets)), np.zeros(len(subsets))

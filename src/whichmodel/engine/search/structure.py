@@ -31,10 +31,11 @@ _MOST_CURVES, _BENDS, _KNOTS = 30, 200, (5, 16)
 _INTERACTING, _SURPRISES, _WIDEST_PRODUCT = 8, 4, 30
 _MOST_PAIRED = 200
 _SLOPES_TRIED = 2
+_PLAIN_TREND = 6.6  # A χ² that chance passes once in a hundred.
 
 
 class Structure:
-    """It is learned in whichever family's additive model predicts best. `groups` are the effects that matter."""
+    """It is learned in the family whose additive model predicts best. `groups` are those that matter."""
 
     def __init__(
         self,
@@ -76,10 +77,14 @@ class Structure:
 
     @cached_property
     def rich_blocks(self) -> list[Block]:
-        """Where columns are many, picking some to bend and to multiply would fit noise, and LOO not show it."""
+        """Among many columns, picking some to bend and to multiply would fit noise, unseen by LOO."""
         if self.is_wide or len(self.inputs.columns) < 2:
             return self.additive_blocks
         return [*self.additive_blocks, *self.products, Surface(self.strengths, self._values, self._rng)]
+
+    @cached_property
+    def rich(self) -> Member:
+        return self.fit(self.additive.observations, self.rich_blocks, self.additive) or self.additive
 
     def _curves(self, observations: Observations) -> dict[str, Curve]:
         names = [name for name, amount in self.inputs.amounts.items() if amount.distinct > 2]
@@ -211,6 +216,15 @@ class Structure:
             if chdtrc(codes.max() * len(self.additive.parts), statistic) < 1e-3 / len(names):
                 found.append(name)
         return found
+
+    def has_trend(self, name: str) -> bool:
+        """Whether the effects of an amount's values follow their order, as those of mere codes would not."""
+        values, codes = np.unique(self._values.plain[name][:, 0], return_inverse=True)
+        for fit, effect in zip(self.additive.parts, self.effect(name), strict=True):
+            means = np.bincount(codes, fit.weights * effect + fit.slopes) / np.bincount(codes, fit.weights)
+            if np.corrcoef(values, means)[0, 1] ** 2 * len(values) > _PLAIN_TREND:
+                return True
+        return False
 
 
 def _between(x: Floats, codes: Ints) -> float:

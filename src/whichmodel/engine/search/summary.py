@@ -1,18 +1,23 @@
 """What the scored subsets say together: each term's importance, the path, and averaged coefficients."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from whichmodel.core.errors import FitError
 from whichmodel.core.progress import track
-from whichmodel.engine.search.found import Found
+from whichmodel.core.quantities import SIZE
+from whichmodel.engine.search.found import Found, Leader
 from whichmodel.engine.search.outcome import Outcome
+from whichmodel.formulas.formula import parse
 from whichmodel.models.estimates import estimates_with_errors
 from whichmodel.models.fit import RegressionFit
 
 _MOST_AVERAGED, _ENOUGH_WEIGHT = 256, 0.999
+_GROUPS = "the groups"
 _MOST_CELLS = 3e7  # Rows × columns × models to refit.
 
 
@@ -45,7 +50,9 @@ def coefficients(outcome: Outcome) -> tuple[pd.DataFrame, int]:
 
     The error includes how far the models disagree (Burnham and Anderson 2004, equation 4).
     """
-    fits, weights = zip(*_to_average(outcome), strict=True)
+    winner = outcome.checker.bound.fits[outcome.case.decision.leader]
+    assert isinstance(winner, RegressionFit)
+    fits, weights = zip(*list(_to_average(outcome)) or [(winner, 1.0)], strict=True)
     found, shares = [estimates_with_errors(fit) for fit in fits], np.array(weights)
     names = list(dict.fromkeys(name for own in found for name in own))
     estimates, errors = np.array([[own.get(name, (0, 0)) for name in names] for own in found]).transpose(
@@ -60,26 +67,44 @@ def coefficients(outcome: Outcome) -> tuple[pd.DataFrame, int]:
     return pd.DataFrame(columns, pd.Index(names, name="coefficient")), len(fits)
 
 
-def _to_average(outcome: Outcome) -> list[tuple[RegressionFit, float]]:
-    """The leaders in the winner's family, and where fits are quick, the next best too."""
-    found, bound = outcome.found, outcome.checker.bound
-    fitted = {
-        leader.model.formula: (fit, float(np.exp(leader.gap)))
-        for name, leader in outcome.leaders.items()
-        if isinstance(fit := bound.fits.get(name), RegressionFit) and fit.kind == outcome.winner.model.family
-    }
-    table, first = bound.problem.table, next(iter(fitted.values()))[0]
-    if found.average or not found.space.is_plain:
-        return list(fitted.values())
-    most = min(_MOST_AVERAGED, int(_MOST_CELLS / first.training.count / first.training.parameter_count))
-    weights = found.explored.weights[found.explored.leading(max(most, 1))]
-    for leader in track(
-        found.leading(int((weights.cumsum() - weights < _ENOUGH_WEIGHT).sum())), "Averaging model"
-    ):
+def _to_average(outcome: Outcome) -> Iterator[tuple[RegressionFit, float]]:
+    """Under `group`, a plain formula is fitted with the groups' intercepts, as it was ranked."""
+    bound, table = outcome.checker.bound, outcome.checker.bound.problem.table
+    assert table is not None
+    names = {(leader.model.formula, leader.model.family): name for name, leader in outcome.leaders.items()}
+    groups = bound.problem.holdout.group if outcome.found.space.is_plain else None
+    for leader in track(_leading(outcome, grouped=groups is not None), "Averaging model"):
         with suppress(FitError):
-            if leader.model.formula not in fitted:
-                fitted[leader.model.formula] = (
-                    leader.model.bind(table, bound.problem.seed),
-                    float(np.exp(leader.gap)),
+            if groups is not None:
+                model = replace(leader.model, formula=parse(leader.model.formula).plus(f"(1|`{_GROUPS}`)"))
+                yield (
+                    model.bind(table.assign(**{_GROUPS: groups.array}), bound.problem.seed),
+                    np.exp(leader.gap),
                 )
-    return list(fitted.values())
+            elif isinstance(
+                fit := bound.fits.get(names.get((leader.model.formula, leader.model.family), "")),
+                RegressionFit,
+            ):
+                yield fit, np.exp(leader.gap)
+            else:
+                yield leader.model.bind(table, bound.problem.seed), np.exp(leader.gap)
+
+
+def _leading(outcome: Outcome, grouped: bool) -> list[Leader]:
+    """The leaders in the winner's family, or where fits are quick, all that have weight."""
+    found, winner, record = outcome.found, outcome.winner, outcome.board.record
+    own = [each for name, each in outcome.leaders.items() if name in record.models]
+    own = [each for each in own if each.model.family == winner.model.family]
+    if found.average:  # A column has no slope in a model that bends it.
+        return [each for each in own if _curves(each) == _curves(winner)]
+    if grouped or not found.space.is_plain:
+        return own
+    cells = len(record.target) * max(record.column(SIZE.key).values())
+    weights = found.explored.weights[
+        found.explored.leading(int(np.clip(_MOST_CELLS / cells, 1, _MOST_AVERAGED)))
+    ]
+    return found.leading(int((weights.cumsum() - weights < _ENOUGH_WEIGHT).sum()))
+
+
+def _curves(leader: Leader) -> set[str]:
+    return {term for term in leader.terms if term.startswith(("s(", "ns("))}

@@ -1,4 +1,4 @@
-"""Scoring subsets by one weighted least-squares problem, which allows for group effects at no further cost."""
+"""Scoring subsets by one weighted least-squares problem, which can allow for group effects."""
 
 import numpy as np
 import pandas as pd
@@ -62,7 +62,7 @@ def working_scorer(space: Space, member: Member, table: pd.DataFrame, parameters
 
 
 def _whitened(fit: Shrunk, held: Floats, others: Floats) -> tuple[Floats, Floats]:
-    """An orthonormal basis of what every model has, and the other columns. A prior is a row for each effect."""
+    """An orthonormal basis of what every model has, and the other columns. Each prior is a further row."""
     groups = [
         (b, variance)
         for b, variance in zip(fit.blocks, fit.variances, strict=False)

@@ -10,6 +10,7 @@ from whichmodel.core.arrays import Floats
 from whichmodel.formulas.smooths import Bends
 from whichmodel.models.shrunk.inputs import Values
 
+_SLOPE_AT_EDGE = 2.0  # About that of a curve with sd 1, for each sd of its column.
 _CENTRES = 120
 _REACH = 1.1  # The surface's inputs together have this sd, in units of its length scale.
 _FAVOUR = 0.7  # The power of a column's strength that sets its share of that.
@@ -26,6 +27,10 @@ class Block(ABC):
 
     def unknown(self, values: Values) -> Floats | float:
         """How much of its variance each row has from a new group."""
+        return 0.0
+
+    def doubt(self, values: Values) -> Floats | float:
+        """How much of its variance each row has from lying where it was held level."""
         return 0.0
 
 
@@ -66,6 +71,9 @@ class Curve(Block):
 
     def __call__(self, values: Values) -> Floats:
         return self._bends(values.evened[self.columns[0]][:, 0])
+
+    def doubt(self, values: Values) -> Floats:
+        return (_SLOPE_AT_EDGE * values.beyond[self.columns[0]]) ** 2
 
 
 class Product(Block):

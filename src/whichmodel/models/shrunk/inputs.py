@@ -1,7 +1,7 @@
-"""A table's columns on a common scale. Beyond the training rows an amount stays at its last value."""
+"""A table's columns on a common scale."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -20,19 +20,29 @@ _INTERCEPT = RightSide((), True, (), ())
 
 
 class Amount:
-    """A number, with mean 0 and sd 1. A skewed one can also be `evened`: taken halfway to its rank."""
+    """A number, with mean 0 and sd 1. Its `evened` form stays at the ends of the training rows beyond them.
+
+    There a skewed one is also taken halfway to its rank.
+    """
 
     def __init__(self, x: Floats) -> None:
-        self._low, self._high, self._mean, self._sd = x.min(), x.max(), x.mean(), x.std()
+        self._mean, self._sd = x.mean(), x.std()
         self.values = self.standard(x)
         self.distinct = len(np.unique(x))
         self.is_skewed = self.distinct > 2 and abs((self.values**3).mean()) > _SKEWED
 
     def standard(self, x: Floats) -> Floats:
-        return (x.clip(self._low, self._high) - self._mean) / self._sd
+        return (x - self._mean) / self._sd
 
     def evened(self, standard: Floats) -> Floats:
-        return np.interp(standard, *self._evening) if self.is_skewed else standard
+        return np.interp(standard, *self._evening) if self.is_skewed else self._inside(standard)
+
+    def beyond(self, standard: Floats) -> Floats:
+        """How far outside the training rows, in sds."""
+        return np.abs(standard - self._inside(standard))
+
+    def _inside(self, standard: Floats) -> Floats:
+        return standard.clip(self.values.min(), self.values.max())
 
     @cached_property
     def _evening(self) -> tuple[Floats, Floats]:
@@ -52,6 +62,7 @@ class Values:
     evened: Mapping[str, Floats]
     groups: Mapping[str, Ints]
     offset: Floats
+    beyond: Mapping[str, Floats] = field(default_factory=dict)
 
 
 class Inputs:
@@ -85,8 +96,11 @@ class Inputs:
                 plain[name] = evened[name] = self._indicators(name, scope, any_level)
         codes = {name: design.apply(table)[1] for name, design in self.groups.items()}
         groups = {name: np.where(own < self.groups[name].count, own, -1) for name, own in codes.items()}
+        beyond = {name: amount.beyond(plain[name][:, 0]) for name, amount in self.amounts.items()}
         offset = self._base.offset_of(table)
-        return Values(len(table), plain, evened, groups, np.zeros(len(table)) if offset is None else offset)
+        return Values(
+            len(table), plain, evened, groups, np.zeros(len(table)) if offset is None else offset, beyond
+        )
 
     def _indicators(self, name: str, scope: Scope, any_level: bool) -> Floats:
         known, category = self._categories[name], scope.category(column_node(name))

@@ -134,12 +134,16 @@ def _within_range(fit: Shrunk, effects: Floats) -> Floats:
 
 def _new_rows(fit: Shrunk, rows: BlockValues, observations: Observations) -> ShrunkRows:
     matrix, values = rows.matrix(fit.blocks), rows.values
-    codes, unknown = fit.codes_of(values), np.zeros(values.rows)
-    for block, variance in zip([*fit.blocks, fit.absorbed], fit.variances, strict=True):
-        unknown += variance * block.unknown(values) if block else 0
+    codes, (unknown, doubt) = fit.codes_of(values), np.zeros((2, values.rows))
+    for block, own in zip([*fit.blocks, fit.absorbed], fit.variances, strict=True):
+        if block:
+            unknown, doubt = unknown + own * block.unknown(values), doubt + own * block.doubt(values)
     centre = values.offset + fit.level + _within_range(fit, fit.ridge.mean(matrix, codes))
     loadings, within = fit.ridge.uncertainty(matrix, codes)
-    return ShrunkRows(fit, observations, centre, (loadings**2).sum(1) + within, unknown, loadings, codes)
+    variance = (loadings**2).sum(1) + within + doubt
+    if _is_on_log_scale(observations):  # Draws could not find the mean of a wider one.
+        loadings, variance = loadings / np.sqrt(np.maximum(variance, 1))[:, None], np.minimum(variance, 1)
+    return ShrunkRows(fit, observations, centre, variance, unknown, loadings, codes)
 
 
 def _left_out(fit: Shrunk, splits: Sequence[Split] | None) -> ShrunkRows:

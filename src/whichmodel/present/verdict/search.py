@@ -1,7 +1,7 @@
 """The verdict of a search: what is wrong first, then the choice, then how well the search really predicts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -67,16 +67,22 @@ def _dependence(search: SearchCase) -> Iterator[str]:
 def _choice(search: SearchCase) -> Iterator[str]:
     outcome = search.outcome
     case, found, title = outcome.case, outcome.found, outcome.basis.title
-    family = f" in the {found.family} family" if found.families else ""
-    advice = use(f"{case.decision.leader}{family}", "if it must be one of these" if case.misfit else "")
+    model, scope = outcome.winner.model, "if it must be one of these" if case.misfit else ""
+    advice = use(f"{model.formula} in the {model.family} family" if found.families else model.formula, scope)
     among = (
         f"all {search.tried:,} subsets" if found.explored.exact else f"the {search.tried:,} that were scored"
     )
-    if search.is_empty:
-        yield f"{advice}: no {'other ' * bool(outcome.winner.terms)}term earns its place. By {title} it is the best of {among}."
+    if not len(found.space):
+        yield f"{advice}: there is no {'other ' * bool(outcome.winner.terms)}column to try."
+    elif search.is_empty:
+        yield f"{advice}: no {'other ' * bool(outcome.winner.terms)}term earns its place."
+        yield f"By {title} it is the best of {among}."
+    elif model != found.winner.model:
+        best = f"{found.winner.model.formula} [{found.family}]"
+        yield f"{advice}: the best by {title}, {best}, could not be fitted."
     else:
         yield f"{advice}: by {title} it is the best of {among}."
-    if not found.explored.exact:
+    if len(found.space) and not found.explored.exact:
         yield "The search was not exhaustive, so a better one may exist."
     yield from standings.twins(case.decision, "are one model, spelled differently")
     yield from _doubts(search)
@@ -91,7 +97,8 @@ def _doubts(search: SearchCase) -> Iterator[str]:
     ]
     doubtful = [f"{term} ({share:.2f})" for term, share in shares[shares.between(*_DOUBTFUL)].items()]
     if rivals and not search.is_empty:
-        yield f"This sample cannot tell its predictions from those of {counted(len(rivals), 'other leading model')}."
+        others = counted(len(rivals), "other leading model")
+        yield f"This sample cannot tell its predictions from those of {others}."
     if doubtful:
         yield f"By importance, {listed(doubtful, _MOST_DOUBTFUL)} may or may not belong."
 
@@ -117,11 +124,21 @@ def _honest(search: SearchCase) -> Iterator[str]:
         yield f"That is {in_elpd(over_baseline)} {side} than {outcome.baseline}{luck}."
     own = honest.table.loc[WINNER, "elpd"]
     if own > honest.elpd + 0.05:
-        yield f"The winner's own score, {own:,.1f}, and its intervals flatter it, since the same rows chose it."
+        yield f"The winner's own score, {own:,.1f}, and its intervals flatter it: the same rows chose it."
     else:
-        yield "The winner's own score is no higher here, but its intervals ignore the search, and so flatter it."
+        yield "The winner's own score is no higher here, but its intervals ignore the search, and flatter it."
+    if outcome.found.average and _is_nearly_perfect(search):
+        yield "It predicts almost perfectly, so check that no column is made from the response."
     if failed := honest.chosen.count(None):
         yield f"In {counted(failed, 'fold')} the search failed, and {outcome.baseline} stood in."
+
+
+def _is_nearly_perfect(search: SearchCase) -> bool:
+    scores = search.outcome.honest.table
+    own, plain = scores.loc[SEARCH], scores.loc[BASELINE]
+    target = search.outcome.board.record.target
+    by_class = target.binary or target.classes
+    return bool(own["elpd"] > 0.15 * plain["elpd"] if by_class else own["mse"] < 0.002 * plain["mse"])
 
 
 def _task(search: SearchCase) -> str:
@@ -136,8 +153,12 @@ def _score(elpd: float, se: float) -> str:
 def _average(search: SearchCase) -> Iterator[str]:
     if (average := search.outcome.found.average) is None:
         return
-    yield f"Predictions come from an average of {counted(len(average.weights), 'shrunk model')}."
-    if AVERAGE in search.outcome.honest.table.index and np.isfinite(
-        (gain := search.gain(AVERAGE, SEARCH)).total
-    ):
-        yield f"On the same folds it was {in_elpd(gain)} {'better' if gain.total >= 0 else 'worse'} than the search's formula."
+    count = len(average.weights)
+    yield f"Predictions come from {f'an average of {count} shrunk models' if count > 1 else 'a shrunk model'}."
+    gain = search.gain(AVERAGE, SEARCH) if AVERAGE in search.outcome.honest.table.index else None
+    if gain is None or not np.isfinite(gain.total):
+        return
+    side = "better" if gain.total >= 0 else "worse"
+    yield f"On the same folds it was {in_elpd(gain)} {side} than the search's formula."
+    if is_clear_gain(replace(gain, total=-gain.total)):
+        yield "To predict by the formula instead, give it all the weight."

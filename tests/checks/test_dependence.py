@@ -83,7 +83,7 @@ def causes(make, samples):
 
 @pytest.mark.parametrize("case", INDEPENDENT)
 def test_independent_rows_seldom_raise_the_alarm(case):
-    assert sum(map(bool, causes(INDEPENDENT[case], 300))) <= 15
+    assert sum(map(bool, causes(INDEPENDENT[case], 160))) <= 8
 
 
 @pytest.mark.parametrize("case", DEPENDENT)

@@ -48,8 +48,8 @@ def test_a_lucky_winner_is_shown_to_be_flattered():
 @pytest.mark.parametrize(("rows", "columns", "basis"), [(80, 12, None), (30, 100, None), (60, 4, "loo")])
 def test_noise_gives_the_empty_model(rows, columns, basis):
     rng = np.random.default_rng(0)
-    sizes = [len(wm.search("y ~ .", noise(rows, columns, rng), basis=basis, cv=2).terms) for _ in range(10)]
-    assert np.count_nonzero(sizes) <= 2
+    sizes = [len(wm.search("y ~ .", noise(rows, columns, rng), basis=basis, cv=2).terms) for _ in range(20)]
+    assert np.count_nonzero(sizes) <= 4
 
 
 def clustered(rng):

@@ -97,7 +97,7 @@ class Explorer:
             return self.found(exact=True)
         self._forward()
         self.climb()
-        self.score([self.found(exact=False).best & ~space.has_parents])
+        self.score([self._subsets[self._scores.argmax()] & ~space.is_higher])
         return self.found(exact=False)
 
     def explore_from(self, shortlist: Bools) -> Explored:

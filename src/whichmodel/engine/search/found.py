@@ -34,7 +34,8 @@ class Found:
     """The subsets of a `space` were scored in one `family`. With the best one's terms, each other family that
     was tried has its gap in `families`.
 
-    A score times the `design_effect` is in elpd. `importance` is that of terms which were settled beforehand.
+    A score times the `design_effect` is in elpd. Group terms that were settled beforehand have their net
+    `group_gains`.
     """
 
     space: Space
@@ -43,7 +44,7 @@ class Found:
     families: Mapping[str, float] = field(default_factory=dict)
     design_effect: float = 1.0
     average: "Average | None" = None
-    importance: Mapping[str, float] = field(default_factory=dict)
+    group_gains: Mapping[str, float] = field(default_factory=dict)
 
     def leader(self, subset: Bools, gap: float = 0.0, family: str | None = None) -> Leader:
         terms = self.space.readable(subset)

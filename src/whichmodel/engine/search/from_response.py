@@ -80,11 +80,9 @@ class ResponseSearch(Searcher):
         members = members_in(structure, observed, [*self.families.plausible, chosen.family])
         charge = float(space.log_rivals(explored.best[None])[0])
         average = average_of(structure, members, chosen, charge, _inner_splits(base, trial), self.base)
-        shares = {
-            group_term(b): own for b, own in structure.group_importance.items() if not structure.implies(b)
-        }
+        gains = {group_term(block): gain for block, gain in structure.group_gains.items()}
         return Found(
-            space, replace(explored, exact=False), chosen.family, chosen.gaps, design_effect, average, shares
+            space, replace(explored, exact=False), chosen.family, chosen.gaps, design_effect, average, gains
         )
 
     def _structure(self, table: pd.DataFrame, families: Sequence[Observations]) -> Structure:
@@ -109,20 +107,14 @@ class ResponseSearch(Searcher):
         return learned([name for name in self.predictors if name not in mere], [*self.groups, *codes])
 
     def leaders(self, found: Found, rows: int) -> list[Leader]:
-        """The winner, its best other family, the runners-up, and the best with no curve or interaction."""
-        space, explored = found.space, found.explored
+        """The winner, its best other family, the runners-up, and plainer models."""
         other = max(found.families, key=found.families.__getitem__, default=None)
-        rivals = [found.leader(explored.best, found.families[other], other)] if other else []
-        rivals += found.leading(1 + _RUNNERS_UP)[1:]
-        straight = np.where(explored.subsets[:, space.has_parents].any(1), -np.inf, explored.scores)
-        plainer = found.leader(
-            explored.subsets[straight.argmax()], float(straight.max() - explored.scores.max())
-        )
+        rivals = [found.leader(found.explored.best, found.families[other], other)] if other else []
         leaders, smoothed = [found.winner], 0
-        for rival in rivals:
+        for rival in [*rivals, *found.leading(1 + _RUNNERS_UP)[1:]]:
             smoothed += max(rows, 300) * sum(term.startswith("s(") for term in rival.terms)
             leaders += [rival] * (smoothed <= _MOST_SMOOTHED_ROWS)
-        return [*leaders, plainer]
+        return [*leaders, *_plainer(found)]
 
     def score_average(self, found: Found, table: pd.DataFrame, split: Split) -> HeldOutScores | None:
         """None where the training rows lack a class, or the test rows cannot be read."""
@@ -140,8 +132,22 @@ class ResponseSearch(Searcher):
         return scores_of(rows, next(iter(observed.values())).values)
 
 
+def _plainer(found: Found) -> list[Leader]:
+    """The best with no curve or interaction, and that without its group terms, which is sure to be fitted."""
+    explored = found.explored
+    scores = np.where(explored.subsets[:, found.space.is_higher].any(1), -np.inf, explored.scores)
+    straight = found.leader(explored.subsets[scores.argmax()], float(scores.max() - explored.scores.max()))
+    terms = [term for term in straight.terms if term not in found.group_gains]
+    lost = sum(max(gain, 0) for gain in found.group_gains.values()) if terms != straight.terms else 0
+    return [
+        straight,
+        Leader(Model(found.space.outline.formula(terms), found.family), terms, straight.gap - lost),
+    ]
+
+
 def _inner_splits(base: RegressionFit, trial: Trial) -> Sequence[Split] | None:
-    """None where single rows may be left out."""
-    if trial.holdout.group is None and trial.holdout.time is None:
+    """None where single rows may be left out, or must be."""
+    guide = trial.holdout.time if trial.holdout.group is None else trial.holdout.group
+    if guide is None or guide.nunique() < 2:
         return None
     return trial.holdout.folds(base.target, trial.table, trial.seed).splits

@@ -149,9 +149,9 @@ class Newton(Scorer):
 
         def expand(points: Floats, which: Ints) -> Expansion:
             found, moves = data.expansion(points), free[which]
-            curvature = found.curvature * (moves[:, None] & moves[..., None])
+            curvature = np.where(moves[:, None] & moves[..., None], found.curvature, 0)
             np.einsum("fii->fi", curvature)[:] += np.where(moves, _RIDGE, 1)
-            return Expansion(found.value, found.gradient * moves, curvature)
+            return Expansion(found.value, np.where(moves, found.gradient, 0), curvature)
 
         low, high = (
             np.insert(ends, at, end) for ends, end in zip(self._bounds, (-np.inf, np.inf), strict=True)

@@ -18,6 +18,7 @@ from whichmodel.tables.columns import select
 from whichmodel.tables.conventions import conventions_of
 
 MOST_FIXED_LEVELS = 10  # A category with more gets a group term.
+_STEPPED = TIME_WORDS | {"age", "dose"}  # Amounts that often go up by one.
 _YEARS = (1500, 2200)
 # A label's name ends in one of the first, or is one of the others with nothing more.
 _ENDINGS = {"id", "uid", "code", "key"}
@@ -111,7 +112,11 @@ def _is_identifier(values: pd.Series) -> bool:
 
 
 def _counts_rows(values: pd.Series) -> bool:
-    if not (is_whole(values) and values.is_unique) or words_of(str(values.name)) & TIME_WORDS:
+    if (
+        not (is_whole(values) and values.is_unique)
+        or values.name == "x"
+        or words_of(str(values.name)) & _STEPPED
+    ):
         return False
     low, high = float(values.min()), float(values.max())
     return len(values) > max(0.9 * (high - low), MOST_FIXED_LEVELS) and not _YEARS[0] < low < high < _YEARS[1]

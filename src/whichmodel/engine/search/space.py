@@ -65,8 +65,9 @@ class Space:
         return self.outline.formula(self.terms(subset))
 
     @cached_property
-    def has_parents(self) -> Bools:
-        return np.array([bool(parents) for parents in self.parents], bool)
+    def is_higher(self) -> Bools:
+        """Whether each free term is built on others, as an interaction is."""
+        return np.array([len(term.parts) > 1 for term in self.free], bool)
 
     @cached_property
     def children(self) -> list[list[int]]:
@@ -125,11 +126,11 @@ class Space:
         )
 
     def _picks(self, subsets: Bools) -> Iterator[tuple[int, Ints]]:
-        """How many terms there are, and how many each subset has, of those without parents and of those with.
+        """How many there are and how many each subset has, of main effects and then of higher terms.
 
         They are counted apart, so that offering interactions does not make main effects dearer.
         """
-        higher = self.has_parents
+        higher = self.is_higher
         for own in (~higher, higher) if higher.any() else (~higher,):
             yield (
                 int(own.sum()),

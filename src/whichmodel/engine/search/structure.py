@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-from scipy.special import chdtrc, expit
+from scipy.special import chdtrc
 
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
@@ -52,7 +52,7 @@ class Structure:
         self.is_wide = width > min(_MOST_LINES, max(self._values.rows / 2, 15))
         self.curves = self._curves(families[0])
         self.groups: list[GroupEffects] = []
-        self.group_importance: dict[GroupEffects, float] = {}
+        self.group_gains: dict[GroupEffects, float] = {}
         largest_first = sorted(inputs.groups, key=lambda name: -inputs.groups[name].count)
         for place, name in enumerate(largest_first):
             if not place or inputs.groups[name].count <= MOST_CROSSED_GROUPS:
@@ -135,29 +135,29 @@ class Structure:
         rivals = len(self.groups)
         while self.groups:
             gains = {block: self._net_gain(self.additive, block, rivals) for block in self.groups}
-            self.group_importance |= {block: float(expit(gain)) for block, gain in gains.items()}
+            self.group_gains |= gains
             if gains[weakest := min(gains, key=gains.__getitem__)] > 0:
                 return
             self.groups.remove(weakest)
             self.additive = self._refitted(self.groups)
 
     def _add_slopes(self) -> None:
-        """At most one for each factor, in the strongest amounts that vary within its groups."""
+        """At most one for each factor, among the strongest amounts."""
         for own in [block for block in self.groups if block.count <= MOST_CROSSED_GROUPS]:
-            codes, ranked = (
-                self._values.groups[own.group],
-                [n for n in self.strengths if n in self.inputs.amounts],
-            )
-            varying = [n for n in ranked if _between(self._values.plain[n][:, 0], codes) < 0.7 * len(codes)]
-            for name in varying[: _SLOPES_TRIED * (len(codes) >= 3 * own.count)]:
+            for name in [name for name in self.strengths if self._could_vary(name, own)][:_SLOPES_TRIED]:
                 trial = self._refitted([*self.groups, slope := GroupEffects(own.group, own.count, name)])
-                self.group_importance[slope] = float(
-                    expit(gain := self._net_gain(trial, slope, _SLOPES_TRIED))
-                )
-                if gain > 0:
+                self.group_gains[slope] = self._net_gain(trial, slope, _SLOPES_TRIED)
+                if self.group_gains[slope] > 0:
                     self.groups.append(slope)
                     self.additive = trial
                     break
+
+    def _could_vary(self, name: str, group: GroupEffects) -> bool:
+        """It must differ within the groups. With a skewed amount, a few far rows would set the slopes."""
+        codes, amount = self._values.groups[group.group], self.inputs.amounts.get(name)
+        if amount is None or amount.is_skewed or len(codes) < 3 * group.count:
+            return False
+        return _between(amount.values, codes) < 0.7 * len(codes)
 
     def implies(self, block: GroupEffects) -> bool:
         """Whether it is a (1|g) that the term (x|g) has in it."""

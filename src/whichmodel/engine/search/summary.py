@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from whichmodel.core.errors import FitError
 from whichmodel.core.progress import track
@@ -30,7 +31,11 @@ def importance(found: Found) -> pd.Series:
     space = found.space
     free = dict(zip(space.free, found.explored.importance().tolist(), strict=True))
     terms = zip(space.names(found.explored.best), space.outline.terms, strict=True)
-    shares = {name: free.get(term, 1.0) for name, term in terms} | dict(found.importance)
+    shares = {name: free.get(term, 1.0) for name, term in terms}
+    # A (1|g) that is part of the winner's (x|g) is not listed again.
+    shares |= {
+        term: float(expit(gain)) for term, gain in found.group_gains.items() if term in shares or gain <= 0
+    }
     series = pd.Series(shares, name="importance", dtype=float).rename_axis("term")
     return series.sort_values(ascending=False, kind="stable", key=lambda own: own.round(3))
 
@@ -50,10 +55,9 @@ def coefficients(outcome: Outcome) -> tuple[pd.DataFrame, int]:
 
     The error includes how far the models disagree (Burnham and Anderson 2004, equation 4).
     """
-    winner = outcome.checker.bound.fits[outcome.case.decision.leader]
-    assert isinstance(winner, RegressionFit)
-    fits, weights = zip(*list(_to_average(outcome)) or [(winner, 1.0)], strict=True)
-    found, shares = [estimates_with_errors(fit) for fit in fits], np.array(weights)
+    found, shares = zip(
+        *list(_to_average(outcome, _groups(outcome))) or _to_average(outcome, None), strict=True
+    )
     names = list(dict.fromkeys(name for own in found for name in own))
     estimates, errors = np.array([[own.get(name, (0, 0)) for name in names] for own in found]).transpose(
         2, 0, 1
@@ -64,30 +68,32 @@ def coefficients(outcome: Outcome) -> tuple[pd.DataFrame, int]:
         "se": np.sqrt(np.average(errors**2 + (estimates - mean) ** 2, 0, shares)),
         "weight": np.average([[name in own for name in names] for own in found], 0, shares),
     }
-    return pd.DataFrame(columns, pd.Index(names, name="coefficient")), len(fits)
+    return pd.DataFrame(columns, pd.Index(names, name="coefficient")), len(found)
 
 
-def _to_average(outcome: Outcome) -> Iterator[tuple[RegressionFit, float]]:
+def _groups(outcome: Outcome) -> pd.Series | None:
     """Under `group`, a plain formula is fitted with the groups' intercepts, as it was ranked."""
-    bound, table = outcome.checker.bound, outcome.checker.bound.problem.table
+    return outcome.checker.bound.problem.holdout.group if outcome.found.space.is_plain else None
+
+
+def _to_average(
+    outcome: Outcome, groups: pd.Series | None
+) -> Iterator[tuple[dict[str, tuple[float, float]], float]]:
+    """Each model's estimates with their errors, and its weight."""
+    bound = outcome.checker.bound
+    table, seed = bound.problem.table, bound.problem.seed
     assert table is not None
-    names = {(leader.model.formula, leader.model.family): name for name, leader in outcome.leaders.items()}
-    groups = bound.problem.holdout.group if outcome.found.space.is_plain else None
+    fits = {
+        (own.model.formula, own.model.family): bound.fits.get(name) for name, own in outcome.leaders.items()
+    }
     for leader in track(_leading(outcome, grouped=groups is not None), "Averaging model"):
+        model, fit = leader.model, fits.get((leader.model.formula, leader.model.family))
         with suppress(FitError):
             if groups is not None:
-                model = replace(leader.model, formula=parse(leader.model.formula).plus(f"(1|`{_GROUPS}`)"))
-                yield (
-                    model.bind(table.assign(**{_GROUPS: groups.array}), bound.problem.seed),
-                    np.exp(leader.gap),
-                )
-            elif isinstance(
-                fit := bound.fits.get(names.get((leader.model.formula, leader.model.family), "")),
-                RegressionFit,
-            ):
-                yield fit, np.exp(leader.gap)
-            else:
-                yield leader.model.bind(table, bound.problem.seed), np.exp(leader.gap)
+                model = replace(model, formula=parse(model.formula).plus(f"(1|`{_GROUPS}`)"))
+                fit = model.bind(table.assign(**{_GROUPS: groups.array}), seed)
+            fit = fit if isinstance(fit, RegressionFit) else model.bind(table, seed)
+            yield estimates_with_errors(fit), float(np.exp(leader.gap))
 
 
 def _leading(outcome: Outcome, grouped: bool) -> list[Leader]:

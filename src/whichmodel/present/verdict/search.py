@@ -154,7 +154,8 @@ def _average(search: SearchCase) -> Iterator[str]:
     if (average := search.outcome.found.average) is None:
         return
     count = len(average.weights)
-    yield f"Predictions come from {f'an average of {count} shrunk models' if count > 1 else 'a shrunk model'}."
+    source = f"an average of {count} shrunk models" if count > 1 else "a shrunk model"
+    yield f"Predictions come from {source}."
     gain = search.gain(AVERAGE, SEARCH) if AVERAGE in search.outcome.honest.table.index else None
     if gain is None or not np.isfinite(gain.total):
         return

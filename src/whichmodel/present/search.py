@@ -38,7 +38,8 @@ def summarise(search: SearchCase, findings: Sequence[Finding]) -> Summary:
         f for f in findings if f.model not in (None, case.decision.leader) or f.code == "density_to_mass"
     ]
     printed, routine = printed_and_routine([f for f in findings if f not in aside], case)
-    return Summary(heading, tables, "\n".join(paragraphs(search)), printed, [*routine, *aside])
+    routine += [f for f in aside if f.severity == "warning" or f.model == case.decision.leader]
+    return Summary(heading, tables, "\n".join(paragraphs(search)), printed, routine)
 
 
 def _leaders(search: SearchCase) -> Table:

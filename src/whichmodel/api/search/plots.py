@@ -1,6 +1,7 @@
 """The figures of a search."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -30,15 +31,19 @@ class SearchPlots(ComparisonPlots):
         return search.importance(shown, shown.index.isin(self._case.chosen), ax)
 
 
-def search_panels(plot: SearchPlots, case: SearchCase) -> Iterator[Panel]:
-    found = "" if case.outcome.found.explored.exact else " Each point is the best that was found."
-    yield Panel("The best score by size", _PATH + found, plot.path)
+def search_panels(plot: SearchPlots, case: SearchCase, of_comparison: Iterable[Panel]) -> Iterator[Panel]:
+    """The path takes the place of the comparison's gaps."""
+    yield Panel("The best score by size", _PATH, plot.path)
     some = f", the leading {_MOST_TERMS} of {len(case.importance):,}" * (len(case.importance) > _MOST_TERMS)
     if len(case.importance):
         yield Panel(f"Importance of each term{some}", _IMPORTANCE, plot.importance)
+    for panel in (each for each in of_comparison if not each.title.startswith("Gap to")):
+        held_out = "held-out" in panel.title.lower()
+        yield replace(panel, how_to_read=panel.how_to_read + _FLATTERED * held_out)
 
 
-_PATH = "The score pays for each term. A flat top means that the sample does not settle how many to use."
+_PATH = "Each point is the best that was scored. A flat top leaves the number of terms unsettled."
+_FLATTERED = " These rows helped to choose the terms, which flatters the models."
 _IMPORTANCE = (
     "The share of all the models' weight that has the term. It says how sure its place is, not how large "
     "its effect. Terms that can stand in for each other split their share."

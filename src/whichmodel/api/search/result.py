@@ -118,10 +118,7 @@ class Search(Comparison):
     def panels(self) -> list[Panel]:
         from whichmodel.api.search.plots import search_panels
 
-        return [
-            *search_panels(self.plot, self._case),
-            *(p for p in super().panels() if not p.title.startswith("Gap to")),
-        ]
+        return list(search_panels(self.plot, self._case, super().panels()))
 
     def details(self) -> list[Table]:
         return [*shown.details(self._case, *self._coefficients, self.average), *super().details()]

@@ -102,3 +102,10 @@ def test_workers_change_nothing(formula):
     data = noise(60, 3, np.random.default_rng(0)).assign(y=lambda own: own["y"] + own["x0"])
     alone, shared = (wm.search(formula, data, cv=3, jobs=jobs) for jobs in (1, 2))
     pd.testing.assert_frame_equal(alone.honest.table, shared.honest.table)
+
+
+def test_a_mean_that_explodes_on_an_outlying_row_is_told():
+    data = noise(80, 2, np.random.default_rng(0)).assign(y=lambda own: np.exp(own["x0"] + own["y"] / 5))
+    assert "wild" not in wm.search("log(y) ~ .", data, cv=4).verdict.text
+    data.loc[0, "x0"] = 7
+    assert "means are wild" in wm.search("log(y) ~ .", data, cv=4).verdict.text

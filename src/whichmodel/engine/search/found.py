@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -64,7 +64,6 @@ class Searcher(ABC):
     """A whole search, which can be run on any rows."""
 
     basis: SearchBasis
-    folds: ClassVar[int | None] = None  # For the honest score, unless the user says.
 
     @abstractmethod
     def __call__(self, table: pd.DataFrame, holdout: Holdout, reach: Reach) -> Found:
@@ -77,6 +76,10 @@ class Searcher(ABC):
     @abstractmethod
     def leaders(self, found: Found, rows: int) -> list[Leader]:
         """The models to compare, with the winner first."""
+
+    def folds(self, rows: int) -> int | None:
+        """How many the honest score has unless the user says, if that is not as for a comparison."""
+        return None
 
     def score_average(self, found: Found, table: pd.DataFrame, split: Split) -> "HeldOutScores | None":
         """On the test rows, where the search has an average of its own."""

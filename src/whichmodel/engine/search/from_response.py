@@ -30,6 +30,7 @@ from whichmodel.models.shrunk.regression import BlockValues
 from whichmodel.numerics.blocks import blas_threads, usable_cores
 
 _FOLDS = 5
+_MANY_ROWS = 10_000  # Half of these teach nearly as much as all, at a quarter of the cost of five folds.
 _LONG = 5000  # Rows. With fewer, threads cost the linear algebra more than they save.
 # Beside the winner, leaders are compared until their smooths have this many rows in all: those are slow.
 _MOST_SMOOTHED_ROWS = 4000
@@ -50,7 +51,9 @@ class ResponseSearch(Searcher):
     basis: SearchBasis
     seed: int
     once_each: bool = False
-    folds = _FOLDS
+
+    def folds(self, rows: int) -> int:
+        return _FOLDS if rows < _MANY_ROWS else 2
 
     def baselines(self, family: str | None) -> list[Model]:
         """One in a family of counts puts the other models on the average's measure."""

@@ -55,7 +55,7 @@ def carry_out(plan: Plan, seed: int, workers: Workers) -> Outcome:
     assert table is not None
     target = searcher.baselines(None)[0].bind(table, seed).target
     wanted_for(searcher.basis.question, target)  # A basis that does not suit the response is refused at once.
-    holdout = _with_folds(plan.rows.holdout, searcher.folds, len(table))
+    holdout = _with_folds(plan.rows.holdout, searcher.folds(len(table)), len(table))
     folds = holdout.folds(target, table, seed)
     with counting("Step", 3) as steps:
         found = searcher(table, holdout, Reach())

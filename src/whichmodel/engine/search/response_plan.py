@@ -88,7 +88,7 @@ def _rows(
 
 
 def _once_each(plan: Plan, searcher: ResponseSearch, copies: Ints) -> Plan:
-    distinct, count = copies.max() + 1, plan.rows.holdout.cv or searcher.folds
+    distinct, count = copies.max() + 1, plan.rows.holdout.cv or searcher.folds(len(copies))
     folds = np.random.default_rng(searcher.seed).permutation(distinct)[copies] % count
     message = (
         f"The {len(copies):,} rows are copies of {distinct:,}, and the same predictors seldom have "

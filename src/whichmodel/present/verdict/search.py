@@ -18,6 +18,7 @@ from whichmodel.present.verdict.phrases import in_elpd, use
 
 _DOUBTFUL = (0.2, 0.9)  # Between these, a term's importance settles nothing.
 _MOST_DOUBTFUL = 5
+_WILD = 3.0  # Times the squared error of the model with no free term.
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +130,8 @@ def _honest(search: SearchCase) -> Iterator[str]:
         yield "The winner's own score is no higher here, but its intervals ignore the search, and flatter it."
     if outcome.found.average and _is_nearly_perfect(search):
         yield "It predicts almost perfectly, so check that no column is made from the response."
+    if honest.table.loc[SEARCH, "mse"] > _WILD * honest.table.loc[BASELINE, "mse"]:
+        yield "Some of its means are wild, by its squared error. Look for rows with outlying predictors."
     if failed := honest.chosen.count(None):
         yield f"In {counted(failed, 'fold')} the search failed, and {outcome.baseline} stood in."
 
@@ -161,5 +164,6 @@ def _average(search: SearchCase) -> Iterator[str]:
         return
     side = "better" if gain.total >= 0 else "worse"
     yield f"On the same folds it was {in_elpd(gain)} {side} than the search's formula."
-    if is_clear_gain(replace(gain, total=-gain.total)):
+    errors = search.outcome.honest.table["mse"]
+    if is_clear_gain(replace(gain, total=-gain.total)) and not errors[SEARCH] > errors[AVERAGE]:
         yield "To predict by the formula instead, give it all the weight."

@@ -78,7 +78,7 @@ class Models:
 @dataclass(frozen=True)
 class FoldOptions:
     folds: Annotated[int | None, WHOLE, Parameter(metavar="K")] = None
-    "The number of folds, 10 unless there are fewer rows or groups."
+    "The number of folds: 10, or fewer with few rows or groups, or in a search from a response alone."
 
     repeats: Annotated[int, WHOLE] = 1
     "Repeat the shuffled folds, and average."

@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, get_args
 
 import pandas as pd
 
@@ -13,9 +13,11 @@ from whichmodel.core.findings import Finding
 from whichmodel.core.version import VERSION
 from whichmodel.core.wording import suggestion
 from whichmodel.present.export import as_csv, as_json
+from whichmodel.present.latex import as_latex
 from whichmodel.present.markdown import as_markdown
 from whichmodel.present.report import Panel, as_fragment, as_page
 from whichmodel.present.summary import Summary, Table
+from whichmodel.present.text import Format
 from whichmodel.tables.write import check_writable, write_atomically
 
 
@@ -49,7 +51,7 @@ class Result(ABC):
         """Longer tables, which the report shows after its figures."""
         return ()
 
-    def render(self, format: Literal["table", "json", "csv", "markdown"] = "table") -> str:
+    def render(self, format: Format = "table") -> str:
         """The result as text, with no final line break. JSON and CSV are unrounded."""
         match format:
             case "table":
@@ -62,7 +64,9 @@ class Result(ABC):
                 return as_csv(self.table)
             case "markdown":
                 return as_markdown(self.summary())
-        hint = suggestion(str(format), ["table", "json", "csv", "markdown"])
+            case "latex":
+                return as_latex(self.summary())
+        hint = suggestion(str(format), get_args(Format))
         raise InputError(f"There is no format {format!r}. {hint}")
 
     def report(self, path: str | os.PathLike[str]) -> None:

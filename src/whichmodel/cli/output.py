@@ -7,11 +7,11 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, Token
 
-from whichmodel.present.text import printable, remarks
+from whichmodel.present.text import Format, printable, remarks
 
 if TYPE_CHECKING:
     from whichmodel.api.result import Result
@@ -37,7 +37,7 @@ WHOLE = Parameter(converter=_whole, metavar="N")
 class Output:
     """A command declares `*, output: Output = PLAIN`, calls `check` before its work and `show` after it."""
 
-    format: Literal["table", "json", "csv", "markdown"] = "table"
+    format: Format = "table"
     "How to print the result. JSON and CSV are unrounded."
 
     report: Annotated[Path | None, Parameter(metavar="FILE.html")] = None

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from whichmodel.core.findings import Finding
 from whichmodel.core.wording import listed
+
+Format = Literal["table", "json", "csv", "markdown", "latex"]
 
 # Control characters, line separators, marks that reverse reading order, and what UTF-8 or XML cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from whichmodel.checks.predictive import Check
 from whichmodel.checks.statistics import Statistics
 from whichmodel.core.arrays import Bools, Floats, Names
 from whichmodel.core.errors import InputError, Undefined
+from whichmodel.core.estimates import EstimateTable
 from whichmodel.core.quantities import LOO, Quantity
 from whichmodel.core.record import Record
 from whichmodel.core.sampling import Trace
@@ -21,6 +22,7 @@ from whichmodel.decide.scoreboard import Scoreboard
 from whichmodel.engine.binding import Bound
 from whichmodel.engine.case import Case
 from whichmodel.engine.checking import Checker
+from whichmodel.engine.inference.estimates import estimates_of, has_estimates
 from whichmodel.numerics.psis import k_threshold, psis_loo
 
 _LEAST_WEIGHT = 0.01
@@ -32,6 +34,7 @@ class Analysis:
     board: Scoreboard
     case: Case
     checker: Checker
+    _estimates: dict[str, EstimateTable] = field(default_factory=dict)
 
     @property
     def record(self) -> Record:
@@ -136,6 +139,15 @@ class Analysis:
             if draws and (trace := draws.trace()).parameters:
                 return trace
         return None
+
+    @property
+    def with_estimates(self) -> list[str]:
+        return [name for name, fit in self.bound.fits.items() if has_estimates(fit)]
+
+    def estimates(self, model: str) -> EstimateTable:
+        if model not in self._estimates:
+            self._estimates[model] = estimates_of(self.bound, self.case, model)
+        return self._estimates[model]
 
     def to_check(self, model: str | None) -> str:
         return self.one(model, self.record.models, "fit")

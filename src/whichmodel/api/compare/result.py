@@ -30,7 +30,9 @@ from whichmodel.core.intervals import (
 from whichmodel.core.verdict import Verdict
 from whichmodel.core.wording import listed
 from whichmodel.decide.weighting import DEFAULT, weights_by
+from whichmodel.engine.inference.nested import nested_tests
 from whichmodel.present.comparison import summarise, verdict_text
+from whichmodel.present.estimates import estimates_table, tests_tables
 from whichmodel.present.report import Panel
 from whichmodel.present.summary import Summary, Table
 
@@ -46,6 +48,8 @@ class Comparison(Result):
 
     `fits` holds each fitted model by name, `basis` says what was ranked, and `n` counts the rows used.
     """
+
+    _searched = False
 
     def __init__(
         self,
@@ -131,6 +135,21 @@ class Comparison(Result):
         """Models × widths of the log evidence, with priors that many times as wide (goal identify)."""
         return self._analysis.sensitivity
 
+    def estimates(self, model: str | None = None) -> pd.DataFrame:
+        """A row for each parameter of this model, by default the recommended one."""
+        analysis = self._analysis
+        return analysis.estimates(analysis.one(model, analysis.with_estimates, "estimates")).table.copy()
+
+    def tests(self) -> pd.DataFrame:
+        """A row for each pair of models of which one is nested in the other."""
+        analysis = self._analysis
+        return nested_tests(analysis.bound, analysis.case, list(analysis.bound.fits), self._searched)
+
+    def _shown_estimates(self) -> list[Table]:
+        if (name := self.verdict.recommended) not in self._analysis.with_estimates:
+            return []
+        return [estimates_table(self._analysis.estimates(name), name, self._searched)]
+
     def weights(self, method: str = DEFAULT) -> pd.Series:
         """The `weight` column; "stacking", "pseudo-bma", "pseudo-bma+", "akaike" or "probability"."""
         found = weights_by(method, self._board, np.random.default_rng(self._seed))
@@ -185,7 +204,8 @@ class Comparison(Result):
         return {self.fits[name].new_rows: weight for name, weight in given.items()}
 
     def summary(self) -> Summary:
-        return summarise(self._analysis.case, self._record, self.findings, self.sensitivity)
+        shown = summarise(self._analysis.case, self._record, self.findings, self.sensitivity)
+        return shown.with_estimates(self._shown_estimates())
 
     def to_dict(self) -> dict[str, Any]:
         folds, widths, case = self._record.folds, self.sensitivity, self._analysis.case
@@ -221,7 +241,7 @@ class Comparison(Result):
         return list(panels(self._analysis, self.plot))
 
     def details(self) -> list[Table]:
-        return list(details.details(self._analysis))
+        return [*tests_tables(self.tests()), *details.details(self._analysis)]
 
     def provenance(self) -> dict[str, str]:
         return details.provenance(self._analysis)

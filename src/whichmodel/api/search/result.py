@@ -36,6 +36,8 @@ class Search(Comparison):
     of the shrunk models that `predict` uses, and they share the row "average" of the `table`.
     """
 
+    _searched = True
+
     def __init__(
         self, outcome: Outcome, request: Request, left_out: Mapping[str, str], inputs: Sequence[Path]
     ) -> None:
@@ -92,7 +94,7 @@ class Search(Comparison):
         return self.table["weight"].rename(method) if method == DEFAULT else super().weights(method)
 
     def summary(self) -> Summary:
-        return shown.summarise(self._case, self.findings)
+        return shown.summarise(self._case, self.findings).with_estimates(self._shown_estimates())
 
     def to_dict(self) -> dict[str, Any]:
         honest = self.honest

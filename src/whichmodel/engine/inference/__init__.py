@@ -1,0 +1,1 @@
+"""What is reported of a chosen model: its estimates, and tests against the models nested in it."""

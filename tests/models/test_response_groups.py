@@ -152,7 +152,7 @@ def test_classes_each_have_an_effect_of_the_group(table):
 
 def loo_by_quadrature(fit, draws=300):
     """The groups on a grid and all else by importance sampling, under the fit's own priors."""
-    model, posterior = fit._own.model, fit._own.draws
+    model, posterior = fit.multilevel.model, fit.multilevel.draws
     rows, hyperparameters, size = model.rows, model.hyperparameters, posterior.dense.shape[1]
     known, groups = np.hstack([posterior.dense, posterior.points]), model.layout.terms[0].design.codes
     proposal = stats.multivariate_t(known.mean(0), 1.3 * np.cov(known.T), df=10, seed=1)

@@ -46,7 +46,7 @@ class MultilevelFit(RegressionFit):
         layout: Layout,
     ) -> None:
         super().__init__(candidate, formula, table, target, state)
-        self._own = own = MultilevelState(state, layout)
+        self.multilevel = own = MultilevelState(state, layout)
         self.maximum_likelihood = MultilevelLikelihood(own)
         self.refits = MultilevelRefits(own)
         self.draws = MultilevelDraws(own)
@@ -57,26 +57,26 @@ class MultilevelFit(RegressionFit):
 
     def variances(self, level: float = 0.95) -> pd.DataFrame:
         """Each sd and correlation, and the family's own parameters: medians, and the `maximum_likelihood`."""
-        return components.variances(self._own, level)
+        return components.variances(self.multilevel, level)
 
     def icc(self, level: float = 0.95) -> pd.DataFrame:
         """Each factor's share of the variance that the fixed terms leave, on the scale of the link."""
-        return components.icc(self._own, level)
+        return components.icc(self.multilevel, level)
 
     def r2(self, level: float = 0.95) -> pd.DataFrame:
         """The share of the variance explained by the fixed terms (marginal), and with the groups too."""
-        return components.r2(self._own, level)
+        return components.r2(self.multilevel, level)
 
     def group_effects(self, level: float = 0.95) -> pd.DataFrame:
         """How far each `group` of each `factor` departs from the fixed terms, in each `effect`."""
-        return components.group_effects(self._own, level)
+        return components.group_effects(self.multilevel, level)
 
     def smooths(self, level: float = 0.95) -> pd.DataFrame:
         """Each smooth along `x`, centred and on the `scale` of its link, with its degrees of freedom `df`."""
-        return components.smooths(self._own, level, str(self.target.response))
+        return components.smooths(self.multilevel, level, str(self.target.response))
 
     def hurry(self) -> None:
-        self._own.model.effort = MODE_ALONE
+        self.multilevel.model.effort = MODE_ALONE
 
     def examine(self) -> None:
         with suppress(Undefined):
@@ -85,10 +85,10 @@ class MultilevelFit(RegressionFit):
         super().examine()
 
     def prior_density(self, parameter: str, values: Floats) -> Floats:
-        return prior_density(self._own, parameter, values)
+        return prior_density(self.multilevel, parameter, values)
 
     def _on(self, target: Target, state: State) -> RegressionFit:
-        layout = Layout(state.training, self._own.layout.groups)
+        layout = Layout(state.training, self.multilevel.layout.groups)
         kind = partial(MultilevelFit, layout=layout) if layout.terms or layout.curves else RegressionFit
         return kind(self.candidate, self.formula, self.table, target, state)
 

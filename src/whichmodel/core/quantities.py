@@ -125,6 +125,7 @@ _TABLE = (
     Quantity("ess_bulk", *_LOO, DIAGNOSTICS, decimals=0),
     Quantity("ess_tail", *_LOO, DIAGNOSTICS, decimals=0),
     Quantity("divergences", *_LOO, DIAGNOSTICS, decimals=0),
+    Quantity("train_mse", *_MAXIMUM, FIT, decimals=None),
 )
 QUANTITIES = {quantity.key: quantity for quantity in _TABLE}
 BASES = {quantity.ranking.name: quantity for quantity in _TABLE if quantity.ranking}

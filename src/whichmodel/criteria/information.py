@@ -1,4 +1,4 @@
-"""AIC, AICc, BIC and R², from maximum likelihood."""
+"""AIC, AICc, BIC, R² and the training error, from maximum likelihood."""
 
 from math import log, nan
 
@@ -31,7 +31,7 @@ def assess(fit: Fit, setting: Setting) -> Assessment:
     n = likelihood.sample_size or sample_size(fit.target)
     charged = {key: float(penalty) for key, penalty in penalties(np.array(k), n).items()}
     result = Assessment(
-        {"n_params": k, "jacobian": jacobian} | dict.fromkeys(["log_lik", "r2", *charged], nan)
+        {"n_params": k, "jacobian": jacobian} | dict.fromkeys(["log_lik", "r2", "train_mse", *charged], nan)
     )
     if jacobian:
         result.findings.append(jacobian_finding(jacobian, fit.target.response))
@@ -57,8 +57,10 @@ def assess(fit: Fit, setting: Setting) -> Assessment:
         and QUANTITIES["r2"] in setting.wanted
         and (fitted := likelihood.fitted()) is not None
     ):
+        squares = float(((y - fitted) ** 2).sum())
+        result.values["train_mse"] = squares / len(y)
         if total := float(((y - y.mean()) ** 2).sum()):
-            result.values["r2"] = 1 - float(((y - fitted) ** 2).sum()) / total
+            result.values["r2"] = 1 - squares / total
         else:
             result.findings.append(
                 Finding("r2_undefined", "R² is undefined, since the response is constant.")

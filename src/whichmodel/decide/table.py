@@ -1,9 +1,12 @@
 """The table of a comparison: what the criteria measured, and what was decided from it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from whichmodel.core.quantities import QUANTITIES, SQUARED_ERROR, Quantity
+from whichmodel.core.quantities import BASES, QUANTITIES, SQUARED_ERROR, Quantity
+from whichmodel.core.record import Question
 from whichmodel.decide.decision import Decision
 from whichmodel.decide.scoreboard import Scoreboard
 from whichmodel.decide.units import Units
@@ -27,6 +30,37 @@ def tabulate(board: Scoreboard) -> pd.DataFrame:
     keys = [key for key in QUANTITIES if key in columns]
     cells = np.array([[columns[key].get(name, np.nan) for key in keys] for name in record.names], float)
     return pd.DataFrame(cells, pd.Index(record.names, name="name"), keys)
+
+
+def bases_with_gaps(board: Scoreboard) -> list[str]:
+    """The one that ranked the predictions, and then the others on which some model has a score.
+
+    Where groups or the future were held out, those that take rows to be independent are left out.
+    """
+    if (own := board.predictive_basis) is None:
+        return []
+    by_row = board.record.folds.predicts not in ("group", "future")
+    others = [
+        name
+        for name, basis in BASES.items()
+        if basis.ranks.goal == "predict" and (by_row or not basis.ranks.single_rows)
+        if board.record.column(basis.key)
+    ]
+    return list(dict.fromkeys([own.ranks.name, *others]))
+
+
+def gaps_on(board: Scoreboard, name: str) -> pd.DataFrame:
+    """Best first: each model's `gap` on this basis, its paired error `dse`, its own `se`, and `reliable`."""
+    basis, record = BASES[name], board.record
+    if basis != board.predictive_basis:
+        scored = {model: record.models[model] for model in record.column(basis.key)}
+        board = Scoreboard(replace(record, question=Question("predict", basis), models=scored))
+    decision = board.by_prediction
+    assert decision is not None
+    columns = _against_the_best(board, decision, basis)
+    names = pd.Index(decision.best_first, name="name")
+    found = pd.DataFrame({"gap": columns[basis.ranks.gap], "dse": columns["dse"], "se": columns["se"]}, names)
+    return found.astype(float).assign(reliable=[basis.key not in record.models[n].doubts for n in names])
 
 
 def _against_the_best(board: Scoreboard, decision: Decision, basis: Quantity) -> _Columns:

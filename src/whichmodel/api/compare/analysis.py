@@ -3,26 +3,30 @@
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
+from whichmodel.api.compare.plot_tables import PlotTables
+from whichmodel.api.compare.ranking import Ranking
 from whichmodel.checks.predictive import Check
 from whichmodel.checks.statistics import Statistics
 from whichmodel.core.arrays import Bools, Floats, Names
 from whichmodel.core.errors import InputError, Undefined
 from whichmodel.core.estimates import EstimateTable
+from whichmodel.core.facets import Fit
 from whichmodel.core.quantities import LOO, Quantity
 from whichmodel.core.record import Record
 from whichmodel.core.sampling import Trace
-from whichmodel.core.wording import suggestion
 from whichmodel.decide.decision import Decision
 from whichmodel.decide.scoreboard import Scoreboard
+from whichmodel.decide.table import bases_with_gaps, gaps_on
 from whichmodel.engine.binding import Bound
 from whichmodel.engine.case import Case
 from whichmodel.engine.checking import Checker
 from whichmodel.engine.inference.estimates import estimates_of, has_estimates
+from whichmodel.models.fit import RegressionFit
 from whichmodel.numerics.psis import k_threshold, psis_loo
 
 _LEAST_WEIGHT = 0.01
@@ -48,6 +52,10 @@ class Analysis:
     @property
     def decision(self) -> Decision:
         return self.board.decision
+
+    @property
+    def response(self) -> str:
+        return self.record.target.response or "Response"
 
     @property
     def by_prediction(self) -> Decision:
@@ -85,29 +93,23 @@ class Analysis:
         k = psis_loo(source := draws.log_likelihood()).pareto_k[self.bound.order(name)]
         return k, np.zeros(len(k), bool), k_threshold(source.draws)
 
-    def chosen(
-        self, models: Names, most: int, able: Collection[str], what: str, decision: Decision | None = None
-    ) -> list[str]:
-        """The models named; or the best `most` that have `what`, with the recommended one among them."""
-        names = [models] if isinstance(models, str) else list(() if models is None else models)
-        for name in names:
-            if name not in self.record.names:
-                hint = suggestion(str(name), self.record.names)
-                raise InputError(f"There is no model {name!r}. {hint}")
-            if name not in able:
-                raise InputError(f"{name} has no {what}. Choose another model.")
-        if names:
-            return names
-        ranked = [n for n in dict.fromkeys([*(decision or self.decision).best_first, *able]) if n in able]
-        if not ranked:
-            raise InputError(f"This needs a model with {what}, and there is none.")
-        kept = sorted(ranked, key=lambda name: name != self.decision.leader)[:most]
-        return [name for name in ranked if name in kept]
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking(list(self.record.names), self.decision.best_first, self.decision.recommended)
+
+    def chosen(self, models: Names, most: int, able: Collection[str], what: str) -> list[str]:
+        return self.ranking.chosen(models, most, able, what)
 
     def one(self, model: str | None, able: Collection[str], what: str) -> str:
-        if not (model is None or isinstance(model, str)):
-            raise InputError(f"Give one model by its name, not {model!r}.")
-        return self.chosen(model, 1, able, what)[0]
+        return self.ranking.one(model, able, what)
+
+    @property
+    def plot_tables(self) -> PlotTables:
+        scales = {name: _scale_of(self.bound.fits[name]) for name in self.with_estimates}
+        bases, gaps = bases_with_gaps(self.board), partial(gaps_on, self.board)
+        return PlotTables(
+            self.ranking, self.case.table, self.sensitivity, bases, gaps, scales, self.estimates
+        )
 
     def contrasting(self, models: Names, most: int, able: Collection[str], what: str) -> list[str]:
         """The recommended model first, then the best one that is ruled out, then the best of the rest."""
@@ -154,3 +156,9 @@ class Analysis:
 
     def check(self, model: str | None, statistics: Statistics | None = None) -> Check:
         return self.checker.of(self.to_check(model), statistics)
+
+
+def _scale_of(fit: Fit) -> str:
+    if not isinstance(fit, RegressionFit):
+        return f"its own scale ({fit.kind})"
+    return fit.training.all_rows.observations.scale_of(str(fit.target.response))

@@ -8,10 +8,12 @@ import numpy as np
 from whichmodel.api.compare import curves
 from whichmodel.api.compare.analysis import Analysis
 from whichmodel.api.compare.check_plots import check_panels
+from whichmodel.api.compare.fit_plots import MOST_CURVES
 from whichmodel.api.compare.held_out import is_binary, score_held_out
 from whichmodel.api.compare.multilevel import multilevel_fits
-from whichmodel.api.compare.plots import MOST_CURVES, MOST_RANKED, ComparisonPlots
+from whichmodel.api.compare.plots import ComparisonPlots
 from whichmodel.api.compare.sweeps import find_sweep
+from whichmodel.api.compare.table_plots import MOST_RANKED
 from whichmodel.core.quantities import LOG_EVIDENCE
 from whichmodel.present.report import Panel
 

@@ -4,37 +4,24 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from whichmodel.api.compare.analysis import Analysis
 from whichmodel.api.compare.plots import ComparisonPlots
-from whichmodel.present.figures import search
+from whichmodel.api.search.path_plots import MOST_TERMS, PathPlots
 from whichmodel.present.report import Panel
 from whichmodel.present.verdict.search import SearchCase
 
-_MOST_TERMS = 25
 
-
-class SearchPlots(ComparisonPlots):
+class SearchPlots(PathPlots, ComparisonPlots):
     def __init__(self, analysis: Analysis, case: SearchCase, path: pd.DataFrame) -> None:
-        super().__init__(analysis)
-        self._case, self._path = case, path
-
-    def path(self, *, ax: Axes | None = None) -> Figure:
-        """The best score at each number of free terms."""
-        return search.path(self._path["elpd_diff"], self._case.outcome.basis.title, ax)
-
-    def importance(self, *, ax: Axes | None = None) -> Figure:
-        """The summed weight of the models that have each term, for the leading 25."""
-        shown = self._case.importance.head(_MOST_TERMS)
-        return search.importance(shown, shown.index.isin(self._case.chosen), ax)
+        ComparisonPlots.__init__(self, analysis)
+        PathPlots.__init__(self, path, case.importance, case.chosen, case.outcome.basis.title)
 
 
 def search_panels(plot: SearchPlots, case: SearchCase, of_comparison: Iterable[Panel]) -> Iterator[Panel]:
     """The path takes the place of the comparison's gaps."""
     yield Panel("The best score by size", _PATH, plot.path)
-    some = f", the leading {_MOST_TERMS} of {len(case.importance):,}" * (len(case.importance) > _MOST_TERMS)
+    some = f", the leading {MOST_TERMS} of {len(case.importance):,}" * (len(case.importance) > MOST_TERMS)
     if len(case.importance):
         yield Panel(f"Importance of each term{some}", _IMPORTANCE, plot.importance)
     for panel in (each for each in of_comparison if not each.title.startswith("Gap to")):

@@ -30,6 +30,15 @@ def plain(axis: Axis, most: int = 7, whole: bool = False) -> None:
     axis.set_major_formatter(FuncFormatter(number))
 
 
+def fitting(ax: Axes, wide: bool) -> None:
+    """Plain ticks along x, and fewer where the numbers are long or the panel is half as wide as the figure."""
+    for most in range(7 if wide else 5, 1, -1):
+        plain(ax.xaxis, most)
+        longest = max(len(number(tick)) for tick in ax.xaxis.get_majorticklocs())
+        if most * (longest + 2) <= (56 if wide else 28):
+            return
+
+
 def compress(ax: Axes, which: Literal["x", "y"], values: Floats, detail: float, ratio: float = 20) -> bool:
     """Go logarithmic beyond `detail`, if the values reach `ratio` times as far. Says whether it did."""
     axis, finite = ax.xaxis if which == "x" else ax.yaxis, values[np.isfinite(values)]

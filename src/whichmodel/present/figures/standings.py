@@ -7,16 +7,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from whichmodel.core.arrays import Ints
-from whichmodel.core.quantities import Quantity
+from whichmodel.core.quantities import LOG_SCORE, Quantity
 from whichmodel.present.figures import scales, style
 
+_ROOM = 56  # Characters in a model's name.
 _BEHIND_TEXT = {"facecolor": "white", "edgecolor": "none", "pad": 0.8, "alpha": 0.85}
 
 
 def gaps(table: pd.DataFrame, recommended: str | None, basis: Quantity, ax: Axes | None = None) -> Figure:
-    """`table` has three columns: the gap to the best, its paired error, and the model's own error."""
+    """`table` has the `gap` to the best, its error `dse`, the model's own `se`, and whether it is `reliable`."""
     figure, ax = style.one_panel(ax, height=1.0 + 0.44 * len(table))
-    (gap, paired, own), at = table.to_numpy().T, np.arange(len(table))
+    (gap, paired, own), at = table[["gap", "dse", "se"]].to_numpy().T, np.arange(len(table))
     finite = np.where(np.isfinite(gap), gap, np.nan)
     ends = np.concatenate(
         [finite, finite - 2 * own, finite + 2 * own, finite - 2 * paired, finite + 2 * paired]
@@ -24,18 +25,29 @@ def gaps(table: pd.DataFrame, recommended: str | None, basis: Quantity, ax: Axes
     detail = max(np.fmin.reduce(2 * own), np.fmin.reduce(np.where(paired > 0, 2 * paired, np.nan)), 0)
     compressed = scales.compress(ax, "x", ends, detail, ratio=12)
     ax.axvline(0, color=style.GREY, linewidth=0.8, zorder=0.4)
-    ax.hlines(at, finite - 2 * own, finite + 2 * own, "#C9CED4", linewidth=7, label="±2 own errors")
-    ax.hlines(at, finite - 2 * paired, finite + 2 * paired, style.BLUE, linewidth=2, label="±2 paired errors")
+    if np.isfinite(own).any():
+        ax.hlines(at, finite - 2 * own, finite + 2 * own, "#C9CED4", linewidth=7, label="±2 own errors")
+        ax.hlines(at, finite - 2 * paired, finite + 2 * paired, style.BLUE, lw=2, label="±2 paired errors")
     marked = table.index == recommended
     ax.plot(finite[~marked], at[~marked], "o", color=style.BLUE, markersize=5)
     if marked.any():
         ax.plot(finite[marked], at[marked], "D", color=style.RED, markersize=6, label="recommended")
-    names = style.labels(table.index, 64)
-    _names_above(ax, [name + ": −∞" * bool(np.isinf(v)) for name, v in zip(names, gap, strict=True)], at)
-    measure = f"{basis.heading.removeprefix('CV ')} above" if basis.is_error else "elpd against"
-    ax.set_xlabel(scales.noted(f"{measure} the best", compressed))
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize=9, borderaxespad=0.1)
+    marks = np.where(np.isinf(gap), ": −∞", np.where(table["reliable"], "", " (unreliable)"))
+    _names_above(ax, [a + b for a, b in zip(style.model_labels(table.index, _ROOM), marks, strict=True)], at)
+    ax.set_xlabel(scales.noted(f"{_measure(basis)} the best", compressed))
+    if ax.get_legend_handles_labels()[1]:
+        place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.1}
+        ax.legend(ncols=3, frameon=False, fontsize=9, **place)
+    style.footnote([ax], style.model_key(table.index, _ROOM))
     return figure
+
+
+def _measure(basis: Quantity) -> str:
+    if basis.is_error:
+        return f"{basis.heading.removeprefix('CV ')} above"
+    if basis.ranks.scale == "deviance":
+        return f"−½ {basis.ranks.title} against"
+    return f"elpd by {'CV' if basis == LOG_SCORE else basis.ranks.title} against"
 
 
 def probabilities(values: pd.Series, ax: Axes | None = None) -> Figure:
@@ -46,7 +58,8 @@ def probabilities(values: pd.Series, ax: Axes | None = None) -> Figure:
     ax.bar_label(bars, texts, padding=4, fontsize=8.5, color=style.BLUE)
     ax.set(xlim=(0, 1.14), xlabel="Posterior probability", xticks=np.linspace(0, 1, 5))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    _names_above(ax, style.labels(values.index, 64), at)
+    _names_above(ax, style.model_labels(values.index, _ROOM), at)
+    style.footnote([ax], style.model_key(values.index, _ROOM))
     return figure
 
 
@@ -64,7 +77,7 @@ def _names_above(ax: Axes, names: list[str], at: Ints) -> None:
 def bayes_factors(factors: pd.DataFrame, best: str, ax: Axes | None = None) -> Figure:
     """`factors` is models × widths of the log Bayes factor against `best`."""
     figure, ax = style.one_panel(ax)
-    widths, names = factors.columns.to_numpy(float), style.labels([best, *factors.index], 50)
+    widths, names = factors.columns.to_numpy(float), style.model_labels([best, *factors.index], 50)
     compressed = scales.compress(ax, "y", factors.to_numpy(), max(factors.abs().max(axis=1).min(), 3), 8)
     ax.axhline(0, color="black", linewidth=1, label=names[0])
     for position, (name, values) in enumerate(zip(names[1:], factors.to_numpy(), strict=True)):
@@ -76,4 +89,5 @@ def bayes_factors(factors: pd.DataFrame, best: str, ax: Axes | None = None) -> F
     ax.set_xticks(widths, [f"×{width:g}" for width in widths])
     ax.xaxis.set_minor_locator(NullLocator())
     style.legend(ax)
+    style.footnote([ax], style.model_key([best, *factors.index], 50))
     return figure

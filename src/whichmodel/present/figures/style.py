@@ -1,20 +1,24 @@
 """One colour-blind-safe style, set on each figure's own artists. Neither pyplot nor rcParams is touched.
 
 A figure function starts with `figure, ax = one_panel(ax)` or `figure, axes = panel_grid(count)`, passes every
-user's name through `label` or `labels`, and returns the figure.
+user's name through `label`, `labels` or `model_labels`, and returns the figure.
 """
 
 import math
+import textwrap
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from io import BytesIO
 from typing import Any, cast
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from whichmodel.core.arrays import Ints
+from whichmodel.core.errors import InputError
+from whichmodel.present.labels import label_key, short_labels
 from whichmodel.present.text import printable
 
 # Okabe and Ito's palette, without the yellow that vanishes on white.
@@ -27,6 +31,8 @@ _DASHES = ("-", "--", "-.", ":")
 # Inches. At this width 10-point text is still legible when the figure is shrunk to a phone's screen.
 WIDTH = 5.4
 HEIGHT = 3.7
+_NOTE_LINE, _LEGEND_LINE = 0.14, 0.2
+_NOTE_LETTERS = 78
 
 
 class _NotebookFigure(Figure):
@@ -58,6 +64,20 @@ def panel_grid(count: int, columns: int = 2, height: float = 2.4, **shared: Any)
     return figure, [_styled(ax) for ax in axes[:count]]
 
 
+def panels_or(
+    ax: Axes | None, count: int, argument: str, height: float, columns: int = 2, **shared: Any
+) -> tuple[Figure, list[Axes]]:
+    """A grid, or the user's axis. `argument` is the one by which they can ask for a single panel."""
+    if ax is None:
+        return panel_grid(count, columns, height, **shared)
+    if count > 1:
+        raise InputError(
+            f"This figure has {count} panels, and ax holds one. Leave ax out, or narrow {argument}."
+        )
+    figure, ax = one_panel(ax)
+    return figure, [ax]
+
+
 def _styled(ax: Axes) -> Axes:
     ax.set_prop_cycle(color=COLOURS)
     ax.spines[["top", "right"]].set_visible(False)
@@ -73,16 +93,51 @@ def line_style(position: int) -> dict[str, Any]:
     return {"color": COLOURS[position % len(COLOURS)], "linestyle": _DASHES[position % len(_DASHES)]}
 
 
+def point_style(position: int) -> dict[str, Any]:
+    colour, marker = COLOURS[position % len(COLOURS)], MARKERS[position % len(MARKERS)]
+    return {"color": colour, "marker": marker, "markersize": 4.5, "linestyle": ""}
+
+
 def legend(ax: Axes) -> None:
     """Above the panel, where it hides nothing, in as many columns as fit. A label may have 50 characters."""
-    longest = max(map(len, ax.get_legend_handles_labels()[1]))
-    place: dict[str, Any] = {
-        "loc": "lower left",
-        "bbox_to_anchor": (0, 1),
-        "borderaxespad": 0.1,
-        "columnspacing": 1.2,
-    }
-    ax.legend(ncols=max(62 // (longest + 7), 1), frameon=False, fontsize=9, **place)
+    ax.legend(**_legend_look(ax.get_legend_handles_labels()[1]), loc="lower left", bbox_to_anchor=(0, 1))
+
+
+def shared_legend(axes: Sequence[Axes], marks: Sequence[Artist], names: Sequence[str]) -> None:
+    """One for all the panels, above their titles."""
+    look = _legend_look(names)
+    if figure := _own_figure(axes):
+        figure.legend(marks, names, loc="outside upper left", **look)
+        figure.set_figheight(figure.get_figheight() + _LEGEND_LINE * math.ceil(len(names) / look["ncols"]))
+    else:
+        axes[0].legend(marks, names, **look)
+
+
+def _legend_look(names: Sequence[str]) -> dict[str, Any]:
+    columns = max(62 // (max(map(len, names)) + 7), 1)
+    return {"ncols": columns, "frameon": False, "fontsize": 9, "borderaxespad": 0.1, "columnspacing": 1.2}
+
+
+def footnote(axes: Sequence[Axes], *sentences: str) -> None:
+    """Small print under the panels. It may hold users' names as they are."""
+    whole = " ".join(
+        textwrap.shorten(printable(each), 3 * _NOTE_LETTERS, placeholder=" …") for each in sentences
+    )
+    if not (lines := textwrap.wrap(" ".join(whole.split()), _NOTE_LETTERS)):
+        return
+    text, look = "\n".join(lines).replace("$", r"\$"), dict[str, Any](fontsize=8, color="#444B53")
+    if figure := _own_figure(axes):
+        figure.supxlabel(text, x=0.012, ha="left", **look)
+        figure.set_figheight(figure.get_figheight() + _NOTE_LINE * len(lines))
+    else:
+        place = {"xycoords": axes[0].xaxis.label, "textcoords": "offset points", "ha": "center", "va": "top"}
+        axes[0].annotate(text, (0.5, 0), (0, -4), **place, **look)
+
+
+def _own_figure(axes: Sequence[Axes]) -> Figure | None:
+    """None where the panel is part of the user's figure, whose size and margins are not ours to change."""
+    figure = axes[0].get_figure(root=True)
+    return figure if isinstance(figure, _NotebookFigure) and len(figure.axes) == len(axes) else None
 
 
 def thinned(count: int, most: int = 3000) -> Ints:
@@ -95,6 +150,17 @@ def thinned(count: int, most: int = 3000) -> Ints:
 def label(name: object, most: int = 44) -> str:
     """A user's name as Matplotlib must be given it."""
     return labels([name], most)[0]
+
+
+def model_labels(names: Iterable[str], most: int) -> list[str]:
+    """Long formulas show only how they differ, which `model_key` explains."""
+    names = list(names)
+    short = short_labels(names, most)
+    return labels([short[name] for name in names], most)
+
+
+def model_key(names: Iterable[str], most: int) -> str:
+    return label_key(names, most)
 
 
 def labels(names: Iterable[object], most: int = 24) -> list[str]:

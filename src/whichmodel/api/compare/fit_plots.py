@@ -1,0 +1,99 @@
+"""The figures of what the fitted models say."""
+
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from whichmodel.api.compare import curves, survival_curves
+from whichmodel.api.compare.analysis import Analysis
+from whichmodel.api.compare.multilevel import multilevel_fits
+from whichmodel.core.arrays import Names
+from whichmodel.core.errors import InputError
+from whichmodel.core.facets import NewRows
+from whichmodel.core.wording import listed
+from whichmodel.present.figures import effects, rows, survival
+from whichmodel.tables.columns import find_column
+
+MOST_CURVES = 3
+_MOST_EFFECTS = 6
+
+
+class FitPlots:
+    _analysis: Analysis
+
+    def curves(self, x: str | None = None, models: Names = None, *, ax: Axes | None = None) -> Figure:
+        """Fitted means with 95% intervals over the data, and the averaged model, along the predictor `x`.
+
+        Classes get their probabilities, and survival times their median.
+        Other predictors are held at their median or commonest value. Group terms are those of a new group.
+        """
+        able, table = curves.with_curves(self._analysis.bound)
+        names = self._analysis.contrasting(models, MOST_CURVES, able, "fitted curve")
+        weights = self._analysis.averaging_weights(able)
+        shown = [able[name] for name in (*names, *weights)]
+        used = curves.predictors(shown)
+        amounts = [column for column in used if curves.is_amount(table[column])]
+        x = next(iter(amounts), "") if x is None else find_column(table, x)
+        if x not in amounts:
+            hint = f"Choose x from {listed(amounts, last='or')}." if amounts else "These models have none."
+            raise InputError(f"Curves run along a numeric predictor. {hint}")
+        new, held = curves.grid(table, x, shown), [column for column in used if column != x]
+        first, order = shown[0], self._analysis.bound.order(names[0])
+        points, target = (table[x].to_numpy(float), curves.observed(first)[order]), first.target
+        if target.classes and all(able[name].target.classes for name in names):
+            binned = curves.class_shares(*points, target.classes)
+            chances = {name: curves.chances(able[name], new, x, binned[1].columns) for name in names}
+            return rows.chances(
+                binned, chances, (x, f"Probability of each {self._analysis.response}"), held, ax
+            )
+        line = partial(
+            curves.line, new=new, x=x, seed=self._analysis.bound.problem.seed, median=target.survival
+        )
+        lines = {name: line({able[name].new_rows: 1.0}) for name in names}
+        mixture: dict[NewRows, float] = {able[name].new_rows: weight for name, weight in weights.items()}
+        if binary := target.event is not None or first.family.distribution == "bernoulli":
+            points = curves.binned_means(*points, int(np.clip(len(table) // 15, 4, 20)))
+        shares = binary or target.trials is not None
+        titles = x, (f"Share of {self._analysis.response}" if shares else self._analysis.response)
+        sides = None if target.censoring is None else target.censoring[order]
+        return rows.fitted(points, lines, line(mixture) if mixture else None, titles, held, shares, sides, ax)
+
+    def survival(self, by: str | None = None, models: Names = None, *, ax: Axes | None = None) -> Figure:
+        """The Kaplan–Meier curve against each model's mean curve for the same rows.
+
+        `by` is a column that a model uses. Each of its levels, or thirds, then has curves of its own.
+        """
+        fits, table = curves.with_curves(self._analysis.bound)
+        if not (able := {name: fit for name, fit in fits.items() if fit.target.survival}):
+            raise InputError("This figure needs a formula with a response such as Surv(time, status).")
+        names = self._analysis.contrasting(models, MOST_CURVES if by is None else 1, able, "survival curve")
+        every = np.arange(len(table))
+        parts = (
+            {"Kaplan–Meier": every} if by is None else survival_curves.levels(table[find_column(table, by)])
+        )
+        own = {name: every[self._analysis.bound.order(name)] for name in names}
+        target, rng = able[names[0]].target, np.random.default_rng(self._analysis.bound.problem.seed)
+        seen = {level: survival_curves.observed(target, own[names[0]][some]) for level, some in parts.items()}
+        lines = {
+            name: [
+                survival_curves.fitted(able[name], own[name][some], seen[level].index.to_numpy(), rng)
+                for level, some in parts.items()
+            ]
+            for name in names
+        }
+        return survival.fitted(seen, lines, self._analysis.response, ax)
+
+    def group_effects(self, model: str | None = None) -> Figure:
+        """Each group's departure from the fixed terms, with its 95% interval, for each effect."""
+        fits = {name: fit for name, fit in multilevel_fits(self._analysis.bound).items() if fit.groups}
+        table = fits[self._analysis.one(model, fits, "group terms")].group_effects()
+        panels = table.groupby(["factor", "effect"], sort=False).ngroup()
+        return effects.group_effects(table[panels < _MOST_EFFECTS])
+
+    def smooths(self, model: str | None = None) -> Figure:
+        """Each smooth in its 95% band, centred and on the scale of the link."""
+        fits = {name: fit for name, fit in multilevel_fits(self._analysis.bound).items() if fit.has_smooths}
+        fit = fits[self._analysis.one(model, fits, "smooths")]
+        return effects.smooths(fit.smooths())

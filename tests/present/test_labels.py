@@ -71,4 +71,4 @@ def test_a_label_read_as_a_formula_is_the_same_model():
                 read += 1
                 spelled = label.removesuffix(" alone").replace("…", stem).replace("−", "-")
                 assert model_of(spelled) == model_of(name)
-    assert read > 300
+    assert read > 200

@@ -104,6 +104,8 @@ class Scorecard(Result):
 
     def _tables(self) -> Iterator[Table]:
         table = self.table.rename_axis("model")
+        if self._decision is not None:
+            table = table.loc[standings.in_rank_order(self._decision, table.index)]
         keys = [key for key in METRICS if key in table and table[key].notna().any()]
         keys = [key for key in keys if key != "balanced_accuracy" or key == self.metric]  # For want of room.
         low, high = (table[[key + end for key in keys]] for end in ("_low", "_high"))
@@ -113,7 +115,10 @@ class Scorecard(Result):
             return
         if len(self._standings) > 1:
             caption = f"{standings.legend(decision)} diff is the gap to the best, and se its paired error."
-            title, ranked = f"Ranked by {METRICS[self.metric].title}", self._standings.rename_axis("model")
+            title, ranked = (
+                f"Ranked by {METRICS[self.metric].title}",
+                self._standings.loc[table.index[: len(self._standings)]].rename_axis("model"),
+            )
             yield Table(ranked, {"p worse": 3}, standings.marks(decision), caption, title)
         if self.task != "regression" and len(self._problem.truth.names) <= _MOST_CLASSES_SHOWN:
             counts = self.confusion.get(decision.leader)

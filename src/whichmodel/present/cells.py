@@ -1,15 +1,17 @@
-"""A table's values as text. This is the only place where a result is rounded."""
+"""A table as text, for any medium to lay out."""
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from numbers import Real
-from statistics import median_low
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-import pandas as pd
-
+from whichmodel.present.digits import Writer, all_whole, column_writer, is_number, row_writer
+from whichmodel.present.labels import LONGEST, Labels, labels_for
 from whichmodel.present.summary import Table
 from whichmodel.present.text import printable
+
+# As wide as a digit and as a decimal point. They pad numbers on the right, so that the points line up.
+DIGIT_SPACE, POINT_SPACE = "\u2007", "\u2008"
+_ERRORS = ("se", "sd", "±")
 
 
 @dataclass(frozen=True)
@@ -24,84 +26,91 @@ class Row:
 
 @dataclass(frozen=True)
 class Cells:
-    """`corner` heads the rows' names; `numeric` says which columns align to the right."""
+    """`corner` heads the rows' names; `numeric` says which columns align to the right.
+
+    `labels` stand in for any long formulas. The `ragged` columns have rows of differing precision.
+    """
 
     corner: str
     headings: list[str]
     numeric: list[bool]
     rows: list[Row]
+    labels: Labels
+    ragged: list[int]
+
+    def aligned(self, digit: str = DIGIT_SPACE, point: str = POINT_SPACE) -> "Cells":
+        """With the decimal points of the ragged columns under one another, once they are flush right."""
+        rows = [replace(row, cells=list(row.cells)) for row in self.rows]
+        for column in self.ragged:
+            plain = [row for row in rows if row.cells[column] and "e" not in row.cells[column]]
+            places = [len(row.cells[column].partition(".")[2]) for row in plain]
+            most = max(places, default=0)
+            for row, own in zip(plain, places, strict=True):
+                row.cells[column] += point * (own == 0 < most) + digit * (most - own)
+        return replace(self, rows=rows)
 
 
-def cells(table: Table) -> Cells:
+def cells(table: Table, first: Table | None = None, most: float = LONGEST) -> Cells:
+    """Models get labels if a formula has over `most` characters. They are as in the `first` table."""
+    labels = _labels(table, first, most)
     columns = [(name, column.tolist()) for name, column in table.values.items()]
     ends = [end.to_numpy() for end in table.bounds or ()]
-    writers = []
+    by_column = []
     for at, (name, values) in enumerate(columns):
         # An accuracy of exactly 1 is no count: its interval needs decimals.
-        shown = [*values, *(bound for end in ends for bound in end[:, at])] if _all_whole(values) else values
-        writers.append(_writer(shown, (table.decimals or {}).get(name), name in table.p_values))
+        shown = [*values, *(bound for end in ends for bound in end[:, at])] if all_whole(values) else values
+        by_column.append(column_writer(shown, (table.decimals or {}).get(name), name in table.p_values))
+    shared = {name: at for at, (name, _) in enumerate(columns) if name in table.by_row}
     rows = []
     for position, label in enumerate(table.values.index):
-        texts = [write(values[position]) for write, (_, values) in zip(writers, columns, strict=True)]
-        rows.append(Row((table.marks or {}).get(label, ""), _joined(label), texts))
+        values, writers = [column[position] for _, column in columns], by_column
+        if shared:
+            own = _row_writer({name: values[at] for name, at in shared.items()})
+            writers = [own if at in shared.values() else write for at, write in enumerate(by_column)]
+        name = _joined(labels.short.get(label, label))
+        rows.append(Row((table.marks or {}).get(label, ""), name, _written(writers, values)))
         for name, end in zip(("95% from", "to"), ends, strict=False):
-            texts = [write(value) for write, value in zip(writers, end[position], strict=True)]
-            rows.append(Row("", name, texts, minor=True))
+            rows.append(Row("", name, _written(writers, end[position]), minor=True))
     return Cells(
         _joined(tuple(name for name in table.values.index.names if name is not None)),
         [_joined(name) for name, _ in columns],
-        [any(map(_is_number, values)) for _, values in columns],
+        [any(map(is_number, values)) for _, values in columns],
         rows,
+        labels,
+        list(shared.values()),
     )
 
 
-def written(values: Iterable[float]) -> list[str]:
-    """Numbers for a sentence, at one precision."""
-    column = list(values)
-    return list(map(_writer(column, None, p_value=False), column))
+def column_blocks(widths: Sequence[float], room: float) -> Iterator[list[int]]:
+    """The columns in order, as many at a time as fit."""
+    block: list[int] = []
+    for column, width in enumerate(widths):
+        if block and sum(widths[at] for at in block) + width > room:
+            yield block
+            block = []
+        block.append(column)
+    yield block
+
+
+def _labels(table: Table, first: Table | None, most: float) -> Labels:
+    """So "…" has one meaning in all the tables of a result, as far as it can."""
+    if table.values.index.name != "model":
+        return Labels()
+    names = set(table.values.index)
+    among = first.values.index if first and names <= set(first.values.index) else names
+    return labels_for(among, most).only(names)
+
+
+def _row_writer(values: dict[str, float]) -> Writer:
+    """The first column is the estimate."""
+    error = next((values[name] for name in _ERRORS if name in values), math.nan)
+    estimate, *others = values.values()
+    return row_writer(estimate, error, others)
+
+
+def _written(writers: Sequence[Writer], values: Sequence[float]) -> list[str]:
+    return [write(value) for write, value in zip(writers, values, strict=True)]
 
 
 def _joined(label: object) -> str:
     return ", ".join(map(printable, label if isinstance(label, tuple) else (label,)))
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
-def _all_whole(column: list[float]) -> bool:
-    return all(value == round(value) for value in column if _is_number(value) and math.isfinite(value))
-
-
-def _writer(column: list[float], decimals: int | None, p_value: bool) -> Callable[[float], str]:
-    """How to write each value of one column. Its typical value sets the precision, not its largest."""
-    finite = [value for value in column if _is_number(value) and math.isfinite(value)]
-    typical = median_low([abs(value) for value in finite if value] or [1])
-    stated = 3 if p_value and decimals is None else decimals
-    places = _suitable_decimals(finite, typical) if stated is None else stated
-    huge = min(max(10.0 ** min(8 - places, 6), 1e3 * typical), 1e11)
-    tiny = 0 if stated is not None else math.inf if typical < 1e-4 else 10.0**-places
-
-    def write(value: float) -> str:
-        if pd.isna(value) is True:
-            return ""
-        if not _is_number(value):
-            return printable(value)
-        if p_value and value < 10.0**-places:
-            return f"<{10.0**-places:.{places}f}"
-        if abs(value) >= huge or 0 < abs(value) < tiny:
-            return f"{value:.2e}"
-        return "0" if tiny == math.inf else f"{value:z,.{places}f}"
-
-    return write
-
-
-def _suitable_decimals(values: list[float], typical: float) -> int:
-    """Three significant digits, and up to two more where the values would otherwise look alike."""
-    if _all_whole(values):
-        return 0
-    places = 2 - math.floor(math.log10(min(abs(value) for value in values if abs(value) > typical / 5)))
-    middle = median_low(values)
-    if gaps := [abs(value - middle) for value in values if not math.isclose(value, middle)]:
-        places = min(max(places, -math.floor(math.log10(median_low(gaps)))), places + 2)
-    return max(places, 0)

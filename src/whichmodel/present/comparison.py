@@ -80,7 +80,11 @@ def summarise(
     shown = table[keys].assign(**{key: table[key] - table[key].min() for key in deviances})
     headings = {key: QUANTITIES[key].heading or key for key in keys}
     decimals = {headings[key]: places for key, places in decimals_for(basis).items() if key in keys}
-    values = shown.rename(columns=headings).rename_axis("model")
+    values = (
+        shown.loc[standings.in_rank_order(decision, table.index)]
+        .rename(columns=headings)
+        .rename_axis("model")
+    )
     tables = [Table(values, decimals, standings.marks(decision), _caption(case, keys))]
     if basis == LOG_EVIDENCE and len(sensitivity) > 1 and sensitivity.notna().all().sum() > 1:
         tables.append(_by_width(sensitivity, decision.best))
@@ -176,13 +180,13 @@ def _caption(case: Case, keys: Sequence[str]) -> str:
     elif not case.basis.is_error and case.decision.best not in case.doubts:
         which = "best reliable" if case.doubts else "best"
         error = "" if np.isnan(best["se"]) else f" ± {best['se']:,.1f}"
-        notes.append(f"The {which} elpd (held-out log score) is {best[case.basis.key]:,.1f}{error}.")
+        notes.append(f"The {which} elpd (held-out log score) is {best[case.basis.key]:z,.1f}{error}.")
     return " ".join(notes)
 
 
 def _by_width(sensitivity: pd.DataFrame, best: str) -> Table:
     factors = (sensitivity - sensitivity.loc[best]).drop(index=best)
-    nearest = factors.loc[factors.index.isin(factors.max(axis=1).nlargest(4).index)]
+    nearest = factors.loc[factors.max(axis=1).nlargest(4).index]
     nearest = nearest.rename(columns=lambda width: f"×{width:g}").rename_axis(index="model", columns=None)
     caption = "Above 0, that model has the greater evidence."
     return Table(

@@ -30,6 +30,9 @@ def decimals_for(basis: Quantity) -> dict[str, int]:
 
 def full_tables(table: pd.DataFrame, basis: Quantity, marks: dict[str, str]) -> Iterator[Table]:
     filled = table.dropna(axis=1, how="all").rename_axis("model")
+    if ranking := next((key for key in ("probability", basis.ranks.gap) if key in filled), None):
+        by_error = ranking == basis.ranks.gap and basis.is_error
+        filled = filled.sort_values(ranking, ascending=by_error, kind="stable")
     keys = [key for key in filled if key not in _ONLY_IF_ANY or filled[key].any()]
     for section, (title, caption) in _SECTIONS.items():
         if shown := [key for key in keys if QUANTITIES[key].section == section]:
@@ -44,4 +47,5 @@ def parameter_table(summary: pd.DataFrame, model: str, sampler: str) -> Table:
     if len(summary) > _MOST_PARAMETERS:
         caption += f" These are {_MOST_PARAMETERS} of {len(summary):,} parameters."
         summary = pd.concat([summary.head(_MOST_PARAMETERS - 2), summary.tail(2)])
-    return Table(summary, _DECIMALS, None, caption, f"Parameters of {model}")
+    by_row = ("mean", "sd", "hdi_low", "hdi_high")
+    return Table(summary, _DECIMALS, None, caption, f"Parameters of {model}", by_row=by_row)

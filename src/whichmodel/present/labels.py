@@ -1,8 +1,8 @@
 """Short labels for long formulas, which show how they differ. "…" stands for terms that they share."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 
 from whichmodel.present.formula_names import FormulaName, may_overlap, summed, take_apart
@@ -26,13 +26,41 @@ def short_labels(names: Iterable[str], most: int = LONGEST) -> dict[str, str]:
     '“…” stands for weight ~ height + waist.'
     """
     names = list(names)
-    labels = _labels(frozenset(names), most)[0]
+    labels = labels_for(names, most).short
     return {name: labels.get(name, name) for name in names}
 
 
 def label_key(names: Iterable[str], most: int = LONGEST) -> str:
     """The sentence that explains those labels. It is empty if they are the names."""
-    return _labels(frozenset(names), most)[1]
+    return labels_for(names, most).key
+
+
+@dataclass(frozen=True)
+class Labels:
+    """`short` has the names that changed. "…" stands for `stem`, and any `response` is left unsaid."""
+
+    short: Mapping[str, str] = field(default_factory=dict)
+    stem: str = ""
+    response: str = ""
+
+    @property
+    def key(self) -> str:
+        with_stem = sum("…" in label for label in self.short.values())
+        sentences = [f"“…” stands for {self.stem}."] * bool(with_stem)
+        return " ".join(
+            sentences + [f"Every formula is for {self.response}."] * (with_stem < len(self.short))
+        )
+
+    def only(self, names: Collection[str]) -> "Labels":
+        return replace(self, short={name: label for name, label in self.short.items() if name in names})
+
+    def quoted(self, name: str) -> str:
+        """For a sentence."""
+        return f"“{self.short[name]}”" if name in self.short else name
+
+
+def labels_for(names: Iterable[str], most: float = LONGEST) -> Labels:
+    return _labels(frozenset(name for name in names if isinstance(name, str)), most)
 
 
 @dataclass(frozen=True)
@@ -67,12 +95,10 @@ def _can_go(removed: Sequence[str], kept: set[str]) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _labels(names: frozenset[str], most: int) -> tuple[dict[str, str], str]:
-    formulas = {
-        name: parts for name in sorted(names) if isinstance(name, str) and (parts := take_apart(name))
-    }
+def _labels(names: frozenset[str], most: float) -> Labels:
+    formulas = {name: parts for name in sorted(names) if (parts := take_apart(name))}
     if len(formulas) < 2 or max(map(len, formulas)) <= most:
-        return {}, ""
+        return Labels()
     responses = {formula.response for formula in formulas.values()}
     response = responses.pop() if len(responses) == 1 else ""
     long = {name: formula for name, formula in formulas.items() if len(name) > _ALWAYS_WHOLE}
@@ -84,7 +110,7 @@ def _labels(names: frozenset[str], most: int) -> tuple[dict[str, str], str]:
     labels = {
         name: label for name, label in labels.items() if "…" in label or (response and len(name) > most)
     }
-    return labels, _key(list(labels.values()), stem, response)
+    return Labels(labels, f"{response} ~ " * bool(response) + summed(stem.terms), response)
 
 
 def _label(formula: FormulaName, stem: _Stem, shares_response: bool) -> str:
@@ -92,13 +118,6 @@ def _label(formula: FormulaName, stem: _Stem, shares_response: bool) -> str:
     if not shares_response:
         return f"{formula.response} ~ {label}"
     return "… alone" if label == "…" else label
-
-
-def _key(labels: Sequence[str], stem: _Stem, response: str) -> str:
-    with_stem = sum("…" in label for label in labels)
-    start = f"{response} ~ " if response else ""
-    sentences = [f"“…” stands for {start}{summed(stem.terms)}."] * bool(with_stem)
-    return " ".join(sentences + [f"Every formula is for {response}."] * (with_stem < len(labels)))
 
 
 def _best_stem(formulas: Sequence[FormulaName]) -> _Stem:

@@ -2,7 +2,7 @@
 
 import re
 
-from whichmodel.present.cells import cells
+from whichmodel.present.cells import Cells, cells
 from whichmodel.present.summary import Summary, Table
 from whichmodel.present.text import printable_lines, remarks
 
@@ -13,10 +13,13 @@ _BLOCK_START = re.compile(r"^([-+*>=~])|^(\d+)([.)])(?= |$)")
 
 def as_markdown(summary: Summary) -> str:
     blocks = [f"**{line}**" for line in _paragraphs(summary.heading)]
+    first = next(iter(summary.tables), None)
     for table in summary.tables:
-        blocks += [*_paragraphs(table.title), _table(table), *_paragraphs(table.caption)]
+        blocks += _titled(table, first)
     blocks += _paragraphs(summary.verdict)
-    if shown := remarks(summary.findings):
+    for table in summary.estimates:
+        blocks += _titled(table, first)
+    if shown := remarks(summary.findings, cells(first).labels.quoted if first else str):
         blocks.append("\n".join(f"- {_escaped(str(remark))}" for remark in shown))
     return "\n\n".join(blocks)
 
@@ -29,8 +32,16 @@ def _paragraphs(text: str) -> list[str]:
     return [_BLOCK_START.sub(r"\2\\\1\3", _escaped(line.strip())) for line in printable_lines(text)]
 
 
-def _table(table: Table) -> str:
-    content = cells(table)
+def _titled(table: Table, first: Table | None) -> list[str]:
+    content = cells(table, first).aligned(" ", " ")
+    return [
+        *_paragraphs(table.title),
+        _table(content),
+        *_paragraphs(f"{content.labels.key} {table.caption}".strip()),
+    ]
+
+
+def _table(content: Cells) -> str:
     rows = [[content.corner, *content.headings]]
     rows += [[f"{row.mark} {row.name}".strip(), *row.cells] for row in content.rows]
     rows = [[_escaped(cell) for cell in row] for row in rows]

@@ -45,7 +45,9 @@ def summarise(search: SearchCase, findings: Sequence[Finding]) -> Summary:
 def _leaders(search: SearchCase) -> Table:
     case, basis, leaders = search.outcome.case, search.outcome.basis, search.outcome.leaders
     keys = [SIZE.key, "elpd_diff", "dse", *["weight"] * (search.outcome.found.average is None)]
-    values = case.table[keys].dropna(axis=1, how="all")
+    values = case.table.loc[standings.in_rank_order(case.decision, case.table.index), keys].dropna(
+        axis=1, how="all"
+    )
     headings = {key: QUANTITIES[key].heading for key in keys}
     decimals = {headings[key]: QUANTITIES[key].decimals or 0 for key in keys}
     gap = (

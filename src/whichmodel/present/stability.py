@@ -11,9 +11,10 @@ from whichmodel.core.findings import Finding
 from whichmodel.core.folds import Folds
 from whichmodel.core.target import Target
 from whichmodel.decide.outlook import Outlook
-from whichmodel.present.cells import written
+from whichmodel.present.digits import written
 from whichmodel.present.study import in_a_sentence, noise, percentages, titled, wins
 from whichmodel.present.summary import Summary, Table
+from whichmodel.present.verdict.brevity import abridged
 from whichmodel.present.verdict.cautions import in_brief
 from whichmodel.tables.frequencies import Frequencies
 
@@ -94,14 +95,16 @@ def _coefficients(shown: StabilityTables) -> Iterator[Table]:
     if (values := shown.coefficients.get(shown.winner)) is not None:
         moments = pd.DataFrame({"mean": values.mean(), "sd": values.std()}).rename_axis("term")
         caption = f"The first {_MOST_TERMS} of {len(moments):,} terms." * (len(moments) > _MOST_TERMS)
-        yield Table(moments[:_MOST_TERMS], title=f"Coefficients of {shown.winner}", caption=caption)
+        title = f"Coefficients of {shown.winner}"
+        yield Table(moments[:_MOST_TERMS], title=title, caption=caption, by_row=("mean", "sd"))
 
 
 def verdict(shown: StabilityTables) -> str:
     if len(shown.table) == 1:
         return f"{shown.winner} is the only model, so its errors and coefficients vary, but not the choice."
     caution = [in_brief(shown.dependence)] if shown.dependence else []
-    return " ".join([*caution, *_wins_again(shown), *_optimism(shown), _more_data(shown)])
+    text = " ".join([*caution, *_wins_again(shown), *_optimism(shown), _more_data(shown)])
+    return " ".join(abridged([text], shown.table.index, shown.winner))
 
 
 def _wins_again(shown: StabilityTables) -> Iterator[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 from whichmodel.core.findings import Finding
 from whichmodel.core.quantities import BASES
 from whichmodel.core.wording import listed
-from whichmodel.present.cells import written
+from whichmodel.present.digits import written
 from whichmodel.present.report import Panel
 from whichmodel.present.summary import Summary, Table
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from io import StringIO
+from math import inf
 
 from rich import box
 from rich.cells import cell_len
@@ -10,7 +11,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from whichmodel.present.cells import Cells, cells
+from whichmodel.present.cells import Cells, cells, column_blocks
 from whichmodel.present.summary import Summary, Table
 from whichmodel.present.text import Remark, printable_lines, remarks, shared_response
 
@@ -35,15 +36,19 @@ def as_text(summary: Summary, width: int = 80, styled: bool = False) -> str:
 
 
 def _parts(summary: Summary, width: int) -> Iterator[RenderableType]:
-    while summary.narrower and _layout(summary.tables[0], width, _ROOMY_NAMES).cramped:
+    while summary.narrower and _layout(summary.tables[0], None, width, _ROOMY_NAMES).cramped:
         summary = summary.narrower()
     yield _prose(summary.heading, "bold")
+    first, keys = next(iter(summary.tables), None), set[str]()
     for table in summary.tables:
-        yield from _table(table, width)
+        yield from _table(table, first, width, keys)
     for paragraph in printable_lines(summary.verdict):
         yield Text()
         yield Text(paragraph)
-    if shown := remarks(summary.findings):
+    for table in summary.estimates:
+        yield from _table(table, first, width, keys)
+    call = _layout(first, first, width, _NARROWEST_NAMES).content.labels.quoted if first else str
+    if shown := remarks(summary.findings, call):
         yield Text()
         yield _remarks(shown, min(width, _WIDEST_PROSE))
 
@@ -75,29 +80,46 @@ class _Layout:
     cramped: bool
 
 
-def _layout(table: Table, width: int, narrowest_names: int) -> _Layout:
-    """Names wrap to make room for the numbers, unless that leaves them too `cramped`."""
-    content = cells(table)
+def _layout(table: Table, first: Table | None, width: int, narrowest_names: int) -> _Layout:
+    """Names shorten and then wrap to make room for the numbers, unless that leaves them too `cramped`."""
+    content = cells(table, most=inf)
     marks = max((cell_len(row.mark) + 1 for row in content.rows if row.mark), default=0)
-    widths = [_column_width(content, column, width) for column in range(len(content.headings))]
-    room = width - sum(widths) - _GAP * len(widths)
+    if content.ragged and marks + _longest_name(content) <= _room(content.aligned(" ", " "), width):
+        content = content.aligned(" ", " ")
+    widths, room = _widths(content, width), _room(content, width)
     if marks + _longest_name(content) > room:
         content = _with_response_as_heading(content)
+    if marks + _longest_name(content) > room:
+        labelled = cells(table, first, room - marks)
+        content = labelled if any("…" in label for label in labelled.labels.short.values()) else content
     longest = marks + _longest_name(content)
     cramped = room < min(longest, max(narrowest_names, longest // 4))
     return _Layout(content, marks, min(longest, width * 2 // 5 if cramped else room), widths, cramped)
 
 
-def _table(table: Table, width: int) -> Iterator[RenderableType]:
-    """Columns that do not fit continue in a second block."""
-    layout = _layout(table, width, _NARROWEST_NAMES)
+def _widths(content: Cells, width: int) -> list[int]:
+    return [_column_width(content, column, width) for column in range(len(content.headings))]
+
+
+def _room(content: Cells, width: int) -> int:
+    return width - sum(_widths(content, width)) - _GAP * len(content.headings)
+
+
+def _table(table: Table, first: Table | None, width: int, keys: set[str]) -> Iterator[RenderableType]:
+    """Columns that do not fit continue in a second block. `keys` to labels have been printed already."""
+    layout = _layout(table, first, width, _NARROWEST_NAMES)
     yield Text()
     if table.title:
         yield _prose(table.title, "bold")
-    for number, block in enumerate(_blocks(layout.columns, width - layout.names)):
+    for number, block in enumerate(
+        column_blocks([own + _GAP for own in layout.columns], width - layout.names)
+    ):
         if number:
             yield Text()
-        yield _block(layout.content, layout.marks, layout.names, block)
+        yield _block(layout.content, layout.marks, layout.names, {at: layout.columns[at] for at in block})
+    if (key := layout.content.labels.key) and key not in keys:
+        keys.add(key)
+        yield _prose(key)
     if table.caption:
         yield _prose(table.caption, "dim")
 
@@ -122,16 +144,6 @@ def _column_width(content: Cells, column: int, width: int) -> int:
     return max(heading, values if content.numeric[column] else min(values, widest), 1)
 
 
-def _blocks(widths: list[int], room: int) -> Iterator[dict[int, int]]:
-    block: dict[int, int] = {}
-    for column, width in enumerate(widths):
-        if block and sum(block.values()) + width + _GAP * (len(block) + 1) > room:
-            yield block
-            block = {}
-        block[column] = width
-    yield block
-
-
 def _block(content: Cells, marks: int, names: int, widths: dict[int, int]) -> RichTable:
     table = RichTable(box=_RULE, show_edge=False, pad_edge=False, padding=(0, 0, 0, _GAP - 1))
     table.add_column(Text(" " * marks + content.corner), width=names, overflow="fold")
@@ -146,5 +158,11 @@ def _block(content: Cells, marks: int, names: int, widths: dict[int, int]) -> Ri
             name.add_column(width=marks)
         name.add_column(ratio=1, overflow="fold", justify="right" if row.minor else "left")
         name.add_row(*([Text(row.mark)] if marks else []), Text(row.name))
-        table.add_row(name, *(Text(row.cells[column]) for column in widths), style="dim" if row.minor else "")
+        texts = (_cell(row.cells[at], width if content.numeric[at] else 0) for at, width in widths.items())
+        table.add_row(name, *texts, style="dim" if row.minor else "")
     return table
+
+
+def _cell(text: str, width: int) -> Text:
+    """Rich would strip the spaces that align a decimal point."""
+    return Text(text.rjust(width), justify="left")

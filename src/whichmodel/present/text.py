@@ -1,7 +1,7 @@
 """Wording that every medium shares."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -48,14 +48,14 @@ class Remark:
         return f"{self.severity.capitalize()}{subject}: {self.message} {self.remedy}".rstrip()
 
 
-def remarks(findings: Iterable[Finding]) -> list[Remark]:
-    """Warnings first, and each message once."""
+def remarks(findings: Iterable[Finding], call: Callable[[str], str] = str) -> list[Remark]:
+    """Warnings first, and each message once. `call` says how to refer to a model."""
     models: dict[tuple[str, str, str], dict[str, None]] = {}
     for finding in sorted(findings, key=lambda finding: finding.severity != "warning"):
         named = models.setdefault((finding.severity, finding.message, finding.remedy), {})
         if finding.model is not None:
             named[finding.model] = None
     return [
-        Remark(severity, printable(listed(named)), printable(message), printable(remedy))
+        Remark(severity, printable(listed(map(call, named))), printable(message), printable(remedy))
         for (severity, message, remedy), named in models.items()
     ]

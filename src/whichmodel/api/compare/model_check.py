@@ -11,7 +11,7 @@ from whichmodel.checks.pit import LEVELS
 from whichmodel.checks.predictive import Check
 from whichmodel.core.record import Record
 from whichmodel.core.wording import counted
-from whichmodel.present.cells import written
+from whichmodel.present.digits import written
 from whichmodel.present.report import Panel
 from whichmodel.present.summary import Summary, Table
 

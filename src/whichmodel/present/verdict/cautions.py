@@ -168,10 +168,10 @@ def dependence_finding(
 ) -> Finding:
     words, correlation = _words(found), found.resemblance.correlation
     evidence = {
-        "group": f"Residuals have a correlation of {correlation:.2f} within the {found.count:,} values of "
+        "group": f"Residuals have a correlation of {correlation:z.2f} within the {found.count:,} values of "
         f"{found.column}",
-        "time": f"Residuals that are close in {found.column} have a correlation of {correlation:.2f}",
-        "order": f"The residuals of neighbouring rows have a correlation of {correlation:.2f}",
+        "time": f"Residuals that are close in {found.column} have a correlation of {correlation:z.2f}",
+        "order": f"The residuals of neighbouring rows have a correlation of {correlation:z.2f}",
         "copies": f"{len(found.units) - found.count:,} rows repeat another, far more than chance would give",
     }[found.kind]
     first = f"leave out {named(untestable)}, which cannot be refitted, and " if untestable else ""

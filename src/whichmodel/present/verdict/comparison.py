@@ -7,6 +7,7 @@ from whichmodel.core.wording import counted
 from whichmodel.decide.decision import Standing
 from whichmodel.engine.case import Case
 from whichmodel.present.verdict import cautions, groups, standings
+from whichmodel.present.verdict.brevity import abridged
 from whichmodel.present.verdict.evidence import most_probable
 from whichmodel.present.verdict.phrases import bayes_factor, gap, in_elpd, named, the_models, use
 from whichmodel.present.verdict.routes import routes
@@ -15,7 +16,8 @@ from whichmodel.present.verdict.routes import routes
 def paragraphs(case: Case, shown: Collection[str]) -> list[str]:
     """`shown` are the keys of the columns that the reader sees. No other is spoken of."""
     parts = cautions.misfit(case), cautions.dependence(case), _choice(case, shown), groups.new_group(case)
-    return [paragraph for sentences in parts if (paragraph := " ".join(sentences))]
+    whole = [paragraph for sentences in parts if (paragraph := " ".join(sentences))]
+    return abridged(whole, case.table.index, case.decision.leader)
 
 
 def _choice(case: Case, shown: Collection[str]) -> Iterator[str]:

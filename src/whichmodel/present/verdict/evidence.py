@@ -33,7 +33,7 @@ def most_probable(case: Case, scope: str) -> Iterator[str]:
     lead, se = -decision.behind[second].total, decision.behind[second].se
     error = f" ± {se:.2f}" if se >= 0.005 else ""
     words = strength(lead) if lead >= 0 else "so the data lean the other way"
-    factor = f"{bayes_factor(lead)} (log {lead:,.2f}{error})"
+    factor = f"{bayes_factor(lead)} (log {lead:z,.2f}{error})"
     yield f"Its Bayes factor over the next, {second}, is {factor}: {words}."
     if 0 <= lead < 2 * se:
         yield "That lead is within its Monte Carlo error."

@@ -8,7 +8,7 @@ from whichmodel.core.wording import listed
 from whichmodel.decide.decision import Decision
 from whichmodel.decide.paired import Difference
 from whichmodel.engine.case import Case
-from whichmodel.present.cells import written
+from whichmodel.present.digits import written
 
 # Kass and Raftery (1995).
 _STRENGTHS = ((150, "very strong"), (20, "strong"), (3, "positive"), (0, "barely worth mentioning"))

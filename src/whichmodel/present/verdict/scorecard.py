@@ -8,7 +8,7 @@ from whichmodel.checks.dependence import Dependence
 from whichmodel.core.wording import listed
 from whichmodel.decide.decision import Decision
 from whichmodel.metrics.catalogue import Metric
-from whichmodel.present.cells import written
+from whichmodel.present.digits import written
 from whichmodel.present.verdict import cautions, standings
 from whichmodel.present.verdict.phrases import in_metric, named, use
 

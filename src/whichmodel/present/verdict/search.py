@@ -14,6 +14,7 @@ from whichmodel.engine.search.honest import AVERAGE, BASELINE, SEARCH, WINNER, p
 from whichmodel.engine.search.outcome import Outcome
 from whichmodel.formulas.syntax import column_node
 from whichmodel.present.verdict import cautions, groups, standings
+from whichmodel.present.verdict.brevity import abridged
 from whichmodel.present.verdict.phrases import in_elpd, use
 
 _DOUBTFUL = (0.2, 0.9)  # Between these, a term's importance settles nothing.
@@ -53,7 +54,11 @@ def paragraphs(search: SearchCase) -> list[str]:
         _honest(search),
         _average(search),
     )
-    return [paragraph for sentences in parts if (paragraph := " ".join(sentences))]
+    whole, case = (
+        [paragraph for sentences in parts if (paragraph := " ".join(sentences))],
+        search.outcome.case,
+    )
+    return abridged(whole, case.table.index, case.decision.leader)
 
 
 def _dependence(search: SearchCase) -> Iterator[str]:
@@ -125,7 +130,7 @@ def _honest(search: SearchCase) -> Iterator[str]:
         yield f"That is {in_elpd(over_baseline)} {side} than {outcome.baseline}{luck}."
     own = honest.table.loc[WINNER, "elpd"]
     if own > honest.elpd + 0.05:
-        yield f"The winner's own score, {own:,.1f}, and its intervals flatter it: the same rows chose it."
+        yield f"The winner's own score, {own:z,.1f}, and its intervals flatter it: the same rows chose it."
     else:
         yield "The winner's own score is no higher here, but its intervals ignore the search, and flatter it."
     if outcome.found.average and _is_nearly_perfect(search):
@@ -150,7 +155,7 @@ def _task(search: SearchCase) -> str:
 
 
 def _score(elpd: float, se: float) -> str:
-    return f"{elpd:,.1f}{'' if np.isnan(se) else f' ± {se:,.1f}'} elpd"
+    return f"{elpd:z,.1f}{'' if np.isnan(se) else f' ± {se:,.1f}'} elpd"
 
 
 def _average(search: SearchCase) -> Iterator[str]:

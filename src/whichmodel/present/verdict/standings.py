@@ -1,6 +1,7 @@
 """How each model stands against the best: the sentences and marks that `compare` and `score` share."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import isinf
 
 from whichmodel.core.wording import listed
@@ -21,6 +22,19 @@ def marks(decision: Decision) -> dict[str, str]:
         for name in decision.contenders
     }
     return signs if decision.recommended is None else signs | {decision.recommended: "*"}
+
+
+def in_rank_order(decision: Decision, names: Iterable[str]) -> list[str]:
+    """The best first, each spelling after its shortest, and those with no rank last."""
+    spellings = Counter(decision.twins.values())
+
+    def rank(name: str) -> tuple[bool, float, float, bool]:
+        model = decision.twins.get(name, name)
+        # Prior odds can put the probabilities in another order than the scores.
+        probability = decision.probabilities.get(model, 0) * (1 + spellings[model])
+        return model != decision.best, -probability, -decision.behind[model].total, name != model
+
+    return [*sorted(decision.behind, key=rank), *(name for name in names if name not in decision.behind)]
 
 
 def legend(decision: Decision) -> str:

@@ -21,6 +21,7 @@ from whichmodel.core.sampling import Estimate, Joint, Trace
 if TYPE_CHECKING:  # LOO of a bare array runs without pandas.
     import pandas as pd
 
+    from whichmodel.core.estimates import EstimateTable
     from whichmodel.core.folds import Folds, Split
     from whichmodel.core.target import Classes, Target
 
@@ -200,6 +201,7 @@ class Fit:
     like_family: str = ""  # For another library's model: our family of the same distribution, if known.
     # Whether its likelihood has the rows depend on each other, as a time series' or a mixed model's does.
     models_dependence: bool = False
+    reported: "EstimateTable | None" = None  # For another library's model: that library's own estimates.
 
     maximum_likelihood: MaximumLikelihood | None = None
     refits: Refits | None = None

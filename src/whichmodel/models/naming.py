@@ -28,23 +28,32 @@ def named(
     return values
 
 
-def coefficients(training: Training, kept: Bools, parameters: Floats) -> dict[str, Floats]:
-    """Those of the locations that are `kept`, any cuts, and those of the extras that have a predictor."""
+def parameter_names(training: Training) -> list[str]:
+    """For each place among the parameters, whether or not the model has a use for it."""
     family, names = training.family, ["intercept", *training.design.names]
     if isinstance(family, ClassFamily) and family.locations > 1:
         names = [f"{label}: {name}" for label in family.labels[1:] for name in names]
-    written, extras = training.all_rows.as_written(parameters[:, : len(names)]), parameters[:, len(names) :]
+    for extra in family.extras:
+        design = training.all_rows.extras.get(extra.name)
+        names += (
+            [f"{extra.name}: {name}" for name in ("intercept", *design.names)] if design else [extra.name]
+        )
+    return names
+
+
+def coefficients(training: Training, kept: Bools, parameters: Floats) -> dict[str, Floats]:
+    """Those of the locations that are `kept`, any cuts, and those of the extras that have a predictor."""
+    family, names, start = training.family, parameter_names(training), len(kept)
+    written, extras = training.all_rows.as_written(parameters[:, :start]), parameters[:, start:]
     values = {names[column]: written[:, column] for column in np.flatnonzero(kept)}
     if isinstance(family, OrdinalFamily):
         intercept, cuts = values.pop("intercept"), family.cuts(*np.exp(extras.T))
         pairs = zip(family.labels, family.labels[1:], cuts, strict=False)
         return values | {f"cut[{below}|{above}]": cut - intercept for below, above, cut in pairs}
-    for extra, own, columns in zip(
-        family.extras, training.extra_bases, _by_extra(training, extras), strict=True
-    ):
-        if design := training.all_rows.extras.get(extra.name):
-            names = ["intercept", *design.names]
-            values |= {f"{extra.name}: {names[c]}": columns[:, c] for c in np.flatnonzero(own.basis.any(1))}
+    for extra, own in zip(family.extras, training.extra_bases, strict=True):
+        if extra.name in training.all_rows.extras:
+            values |= {names[c]: parameters[:, c] for c in start + np.flatnonzero(own.basis.any(1))}
+        start += len(own.shift)
     return values
 
 

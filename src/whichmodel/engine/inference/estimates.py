@@ -1,24 +1,62 @@
 """One model's estimates, with errors that allow for how its rows were held out."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from whichmodel.core.estimates import COLUMNS, EstimateTable
+from whichmodel.adapters.fit import PosteriorFit
+from whichmodel.core.arrays import Floats
+from whichmodel.core.estimates import EstimateTable, from_draws, joined
 from whichmodel.core.facets import Fit
+from whichmodel.core.sampling import Trace
 from whichmodel.engine.binding import Bound
 from whichmodel.engine.case import Case
-from whichmodel.models.estimates import estimates_with_errors
+from whichmodel.engine.inference.captions import POSTERIOR, caption
+from whichmodel.engine.inference.dependence import ROW_ORDER, clusters_for, ignored, named_units
+from whichmodel.models.estimates.table import Estimated
 from whichmodel.models.fit import RegressionFit
+from whichmodel.numerics.standard_errors.base import ModelErrors
+
+# What a trace may hold beside parameters, to judge the chains by.
+_TOTALS = ("the log density", "the log-likelihood")
 
 
 def has_estimates(fit: Fit) -> bool:
-    return isinstance(fit, RegressionFit)
+    if isinstance(fit, RegressionFit) or fit.reported:
+        return True
+    return (
+        isinstance(fit, PosteriorFit)
+        and fit.stored.trace is not None
+        and bool(_parameters(fit.stored.trace()))
+    )
 
 
 def estimates_of(bound: Bound, case: Case, name: str) -> EstimateTable:
-    fit = bound.fits[name]
-    assert isinstance(fit, RegressionFit)
-    table = pd.DataFrame(estimates_with_errors(fit), ["estimate", "se"]).T.rename_axis("parameter")
-    table = table.assign(low=table.estimate - 1.96 * table.se, high=table.estimate + 1.96 * table.se)
-    covariance = pd.DataFrame(np.diag(table.se**2), table.index, table.index)
-    return EstimateTable(table.reindex(columns=COLUMNS), covariance, "Maximum likelihood.")
+    fit, units = bound.fits[name], named_units(bound)
+    clusters, warning = clusters_for(bound, fit, bound.order(name)), ""
+    if isinstance(fit, RegressionFit):
+        own = Estimated(fit, clusters)
+        found = EstimateTable(own.table(), own.covariance, caption(own, clusters, units))
+    else:
+        found = fit.reported or _of_posterior(fit)
+        if clusters:
+            warning = f" They allow for {units} only as far as the model itself does."
+    if reason := ignored(bound, case, name):
+        doubt = ", unless they were merely sorted" if reason == ROW_ORDER else ""
+        warning = f" The errors may be too small: {reason}{doubt}."
+    return replace(found, caption=found.caption + warning)
+
+
+def _parameters(trace: Trace) -> dict[str, Floats]:
+    return {name: draws.ravel() for name, draws in trace.parameters.items() if name not in _TOTALS}
+
+
+def _of_posterior(fit: Fit) -> EstimateTable:
+    assert fit.draws is not None
+    parameters = _parameters(fit.draws.trace())
+    draws = np.array(list(parameters.values()))
+    with np.errstate(all="ignore"):
+        table = joined([(list(parameters), from_draws(draws))], "posterior", {})
+        covariance = pd.DataFrame(ModelErrors.of_draws(draws.T).matrix, table.index, table.index)
+    return EstimateTable(table, covariance, f"{POSTERIOR}.")

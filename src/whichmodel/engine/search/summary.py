@@ -11,10 +11,11 @@ from scipy.special import expit
 from whichmodel.core.errors import FitError
 from whichmodel.core.progress import track
 from whichmodel.core.quantities import SIZE
+from whichmodel.engine.inference.dependence import clusters_for
 from whichmodel.engine.search.found import Found, Leader
 from whichmodel.engine.search.outcome import Outcome
 from whichmodel.formulas.formula import parse
-from whichmodel.models.estimates import estimates_with_errors
+from whichmodel.models.estimates.table import Estimated
 from whichmodel.models.fit import RegressionFit
 
 _MOST_AVERAGED, _ENOUGH_WEIGHT = 256, 0.999
@@ -93,7 +94,9 @@ def _to_average(
                 model = replace(model, formula=parse(model.formula).plus(f"(1|`{_GROUPS}`)"))
                 fit = model.bind(table.assign(**{_GROUPS: groups.array}), seed)
             fit = fit if isinstance(fit, RegressionFit) else model.bind(table, seed)
-            yield estimates_with_errors(fit), float(np.exp(leader.gap))
+            own = Estimated(fit, clusters_for(bound, fit, slice(None)))
+            pairs = zip(own.of_coefficients["estimate"], own.of_coefficients["se"], strict=True)
+            yield dict(zip(own.coefficients.names, pairs, strict=True)), float(np.exp(leader.gap))
 
 
 def _leading(outcome: Outcome, grouped: bool) -> list[Leader]:

@@ -58,6 +58,14 @@ class Family(ABC):
     location_scale: ClassVar[bool] = False
     # Whether the likelihood has one peak in the coefficients. Heavy tails can give it more.
     one_peak: ClassVar[bool] = True
+    # Whether it is an exponential family given its extras, with Fisher's own `information`.
+    exponential: ClassVar[bool] = False
+    # Whether its one extra only scales the variance, so that residuals estimate it and tests are by F.
+    free_scale: ClassVar[bool] = False
+    # Links, each with what exp() of a coefficient is then a ratio of.
+    ratios: tuple[tuple[str, str], ...] = (("log", "mean"),)
+    # The families that it becomes when the extras that they lack reach an end of their range.
+    limits: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, link: Link | None = None) -> None:
         self.link = link or self.location.link
@@ -148,6 +156,7 @@ class Counts(PositiveMean):
     support = "whole numbers from 0"
     discrete = True
     other_links: ClassVar[tuple[str, ...]] = ("identity",)
+    ratios = (("log", "rate"),)
 
     def supports(self, y: Floats) -> Bools:
         return (y >= 0) & (y == np.floor(y))
@@ -175,6 +184,7 @@ class Successes(Family):
     location = Parameter("probability", LOGIT)
     discrete = True
     other_links: ClassVar[tuple[str, ...]] = ("log", "identity")
+    ratios = (("logit", "odds"), ("log", "risk"), ("cloglog", "hazard"))
 
     def linearise(self, y: Floats, *trials: Floats) -> Floats:
         return LOGIT.forward((y + 0.5) / (trials[0] + 1 if trials else 2))

@@ -9,6 +9,7 @@ from whichmodel.numerics.special import logistic, softplus
 
 class BernoulliFamily(Successes):
     distribution = "bernoulli"
+    exponential = True
     support = "two values, such as 0 and 1"
 
     def supports(self, y: Floats) -> Bools:

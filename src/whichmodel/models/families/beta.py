@@ -16,6 +16,7 @@ def shapes(eta: Floats, phi: Floats) -> tuple[Floats, Floats]:
 
 class BetaFamily(Family):
     distribution = "beta"
+    ratios = (("logit", "odds"),)
     location = Parameter("mean", LOGIT)
     extras = (Parameter("phi", prior=Normal(2, 3), range=(1e-6, 1e10), collapse=1),)
     support = "numbers above 0 and under 1"

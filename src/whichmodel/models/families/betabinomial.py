@@ -16,6 +16,7 @@ _MOST_TERMS = 200
 
 class BetaBinomialFamily(Successes):
     distribution = "betabinomial"
+    limits = ("binomial",)
     extras = (Parameter("phi", prior=Normal(2, 3), range=(1e-6, 1e9)),)
     other_links = ()
     support = "whole numbers from 0"

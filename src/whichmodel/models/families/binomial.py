@@ -14,6 +14,7 @@ def log_orderings(y: Floats, trials: Floats) -> Floats:
 
 class BinomialFamily(Successes):
     distribution = "binomial"
+    exponential = True
     support = "whole numbers from 0"
     has_trials = True
 

@@ -17,6 +17,7 @@ class ClassFamily(Family):
     location = Parameter("class", LOGIT)
     support = "classes"
     discrete = True
+    ratios = (("logit", "odds"),)
 
     def __init__(self, link: Link | None = None, labels: Sequence[str] = ("1", "2", "3")) -> None:
         super().__init__(link)

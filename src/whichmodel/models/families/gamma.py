@@ -13,6 +13,7 @@ _LEAST_LOG = -700.0  # Under this, a probability loses its digits.
 
 class GammaFamily(PositiveMean):
     distribution = "gamma"
+    exponential = free_scale = True
     support = "numbers above 0"
     other_links = ("identity", "inverse")
     extras = (Parameter("shape", prior=Normal(1, 3), range=(1e-6, 1e12), collapse=1),)

@@ -131,6 +131,7 @@ class HurdlePoisson(CountHurdle):
 
 class HurdleNegativeBinomial(CountHurdle):
     distribution = "hurdle_negbinomial"
+    limits = ("hurdle_poisson",)
     plain = NegativeBinomialFamily()
 
 

@@ -10,6 +10,7 @@ from whichmodel.numerics.special import softplus
 
 class LogLogisticFamily(Lifetimes):
     distribution = "loglogistic"
+    ratios = (("log", "median"),)
     variance_of_z, information_of_z = np.pi**2 / 3, 1 / 3
 
     def of_z(self, z: Floats) -> Floats:

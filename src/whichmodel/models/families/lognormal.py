@@ -8,6 +8,7 @@ from whichmodel.models.families.normal import NormalFamily
 
 class LogNormalFamily(NormalFamily):
     distribution = "lognormal"
+    ratios = (("identity", "median"),)
     support = "numbers above 0"
     other_links = ()
 

@@ -18,6 +18,8 @@ from whichmodel.numerics.special import (
 
 class NegativeBinomialFamily(Counts):
     distribution = "negbinomial"
+    exponential = True
+    limits = ("poisson",)
     extras = (Parameter("phi", prior=Normal(1, 3), range=(1e-6, 1e7)),)
 
     def range_of(self, extra: Parameter, y: Floats) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from whichmodel.numerics.special import log_factorial, log_rising, rising_bend, 
 
 class LinearNegativeBinomialFamily(Counts):
     distribution = "negbinomial1"
+    limits = ("poisson",)
     extras = (Parameter("phi", prior=Normal(0, 3), range=(1e-7, 1e12)),)
 
     def start(self, y: Floats, eta: Floats) -> tuple[float, ...]:

@@ -11,6 +11,7 @@ from whichmodel.models.families.base import SIGMA, Curvatures, Family
 
 class NormalFamily(Family):
     distribution = "normal"
+    exponential = free_scale = True
     extras = (SIGMA,)
     other_links: ClassVar[tuple[str, ...]] = ("log", "inverse")
     gaussian = True

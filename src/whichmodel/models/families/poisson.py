@@ -10,6 +10,7 @@ from whichmodel.numerics.special import log_factorial
 
 class PoissonFamily(Counts):
     distribution = "poisson"
+    exponential = True
 
     def log_density(self, y: Floats, eta: Floats, *rest: Floats) -> Floats:
         return y * eta - np.exp(eta) - log_factorial(y)

@@ -10,6 +10,7 @@ from whichmodel.models.families.base import SIGMA, Family, Parameter
 
 class StudentFamily(Family):
     distribution = "student"
+    limits = ("normal",)
     extras = (SIGMA, Parameter("nu", prior=OfLog(Gamma(2, 0.1)), range=(1e-6, 1e6)))
     other_links = ("log", "inverse")
     location_scale = True

@@ -9,6 +9,7 @@ from whichmodel.models.families.lifetimes import Lifetimes
 
 class WeibullFamily(Lifetimes):
     distribution = "weibull"
+    ratios = (("log", "scale"),)
     variance_of_z, information_of_z = np.pi**2 / 6, 1.0
 
     def of_z(self, z: Floats) -> Floats:

@@ -60,9 +60,11 @@ class ZeroInflated(ExtraZeros):
 
 class ZeroInflatedPoisson(ZeroInflated):
     distribution = "zi_poisson"
+    limits = ("poisson",)
     plain = PoissonFamily()
 
 
 class ZeroInflatedNegativeBinomial(ZeroInflated):
     distribution = "zi_negbinomial"
+    limits = ("poisson", "negbinomial", "zi_poisson")
     plain = NegativeBinomialFamily()

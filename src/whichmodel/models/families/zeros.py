@@ -22,6 +22,7 @@ class ExtraZeros(Family):
         self.location, self.extras = plain.location, (*plain.extras, ZI)
         self.discrete, self.spike = plain.discrete, not plain.discrete
         self.support = plain.support if plain.discrete else "numbers from 0"
+        self.ratios = plain.ratios
         super().__init__(link)
 
     def supports(self, y: Floats) -> Bools:

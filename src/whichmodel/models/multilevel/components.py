@@ -22,16 +22,26 @@ _MOST_ROWS = 1000
 
 
 def variances(state: MultilevelState, level: float) -> pd.DataFrame:
-    draws, training, parameters = state.draws, state.plain.training, state.model.extra_parameters
-    of_extras = constants(training, parameters(draws.extras))
-    table = _summarised(of_variances(state.layout, draws.roots) | of_extras, level, "parameter")
+    table = _summarised(drawn_variances(state), level, "parameter")
     table["maximum_likelihood"] = np.nan
     with suppress(Undefined):
-        found = state.maximum
-        likeliest = of_variances(state.layout, [root[None] for root in found.roots])
-        likeliest |= constants(training, parameters(found.extras[None]))
-        table["maximum_likelihood"] = np.hstack([np.zeros(0), *likeliest.values()])
+        table["maximum_likelihood"] = np.array(list(likeliest_variances(state).values()))
     return table
+
+
+def drawn_variances(state: MultilevelState) -> dict[str, Floats]:
+    return _named(state, state.draws.roots, state.draws.extras)
+
+
+def likeliest_variances(state: MultilevelState) -> dict[str, float]:
+    found = state.maximum
+    named = _named(state, [root[None] for root in found.roots], found.extras[None])
+    return {name: float(own[0]) for name, own in named.items()}
+
+
+def _named(state: MultilevelState, roots: list[Floats], extras: Floats) -> dict[str, Floats]:
+    of_extras = constants(state.plain.training, state.model.extra_parameters(extras))
+    return of_variances(state.layout, roots) | of_extras
 
 
 def icc(state: MultilevelState, level: float) -> pd.DataFrame:
@@ -48,12 +58,12 @@ def r2(state: MultilevelState, level: float) -> pd.DataFrame:
     curves = [(index, curve) for index, curve in enumerate(layout.curves) if not curve.parameter]
     bends = [each for s in layout.design.smoothers for each in s.bends(s.x, s.levels)]
     columns = np.hstack([state.plain.training.data.location.matrix, *bends])
-    by_location = [
+    of_locations = [
         draws.fixed.reshape(len(draws.fixed), locations, -1),
         *(_bends(state, i) for i, _ in curves),
     ]
     # Among several classes, it is the mean over the log odds of every pair.
-    coefficients = np.linalg.solve(layout.layers.mixing(0)[:locations], np.concatenate(by_location, axis=2))
+    coefficients = np.linalg.solve(layout.layers.mixing(0)[:locations], np.concatenate(of_locations, axis=2))
     fixed = ((coefficients @ np.atleast_2d(np.cov(columns.T))) * coefficients).sum(2).mean(1)
     by_factor, noise = _variances_of_rows(state)
     explained = fixed + sum(by_factor.values())
@@ -103,7 +113,7 @@ def group_effects(state: MultilevelState, level: float) -> pd.DataFrame:
         mean = np.tensordot(weights, means, 1)
         within = np.einsum("fab,fbcg,fac->fag", root, fit.factorisation.term_covariance(index), root)
         sd = np.sqrt(np.tensordot(weights, within + (means - mean) ** 2, 1)).ravel()
-        labels = [[term.factor], _by_location(state, term.parameter, term.effects), design.levels]
+        labels = [[term.factor], by_location(state, term.parameter, term.effects), design.levels]
         columns = {
             "estimate": mean.ravel(),
             "sd": sd,
@@ -124,7 +134,7 @@ def smooths(state: MultilevelState, level: float, response: str) -> pd.DataFrame
         own, slopes, bends = curve.own, _slopes(state, curve), _bends(state, index)
         x, names = (
             np.linspace(own.x.min(), own.x.max(), _POINTS),
-            _by_location(state, curve.parameter, [curve.term]),
+            by_location(state, curve.parameter, [curve.term]),
         )
         scale = f"{curve.parameter.link.name}({curve.parameter.name})" if curve.parameter else of_mean
         df = 1 + state.bends_learned[index] / len(names)
@@ -161,7 +171,7 @@ def _bends(state: MultilevelState, index: int) -> Floats:
     return mixing[mixing.any(1)] @ own[:, layout.curve_of == index].reshape(len(own), mixing.shape[1], -1)
 
 
-def _by_location(state: MultilevelState, parameter: Parameter | None, names: list[str]) -> list[str]:
+def by_location(state: MultilevelState, parameter: Parameter | None, names: list[str]) -> list[str]:
     family = state.plain.training.family
     if parameter or not isinstance(family, ClassFamily) or family.locations == 1:
         return names

@@ -52,7 +52,8 @@ class MarginalMaximum:
         low[: self._size], longest = -np.inf, np.full(len(start), np.inf)
         longest[self._size + free.first_extra :] = 2.0
         curvature = self._first_curvature()
-        self._sds = np.sqrt(np.linalg.inv(curvature[self._size :, self._size :]).diagonal())
+        self.first_curvature = curvature[self._size :, self._size :]
+        self.sds = np.sqrt(np.linalg.inv(self.first_curvature).diagonal())
         summit = ascend(
             lambda point, near: self._at(point, near.sites),
             self._at(start, mode.fit.sites),
@@ -74,7 +75,7 @@ class MarginalMaximum:
     @cached_property
     def roots(self) -> list[Floats]:
         """Of each block. What the search has taken to within its precision of 0 is 0."""
-        point = np.where(np.abs(self.point) < _ON_BOUNDARY * self._sds, 0, self.point)
+        point = np.where(np.abs(self.point) < _ON_BOUNDARY * self.sds, 0, self.point)
         return [root[0] for root in self.hyperparameters.block_roots(point[None])]
 
     @property
@@ -100,6 +101,10 @@ class MarginalMaximum:
             given = self._given(self._top.point)
             return float(condition(self._columns, observations, given, self._top.sites, 0.01).log_evidence[0])
 
+    def off_zero(self, points: Floats) -> Floats:
+        least = _LEAST_ROOT * np.abs(self.start)
+        return np.where(np.abs(points) < least, least, points)
+
     @cached_property
     def _is_exact(self) -> bool:
         return self._model.rows.observations.gaussian and not self._model.rows.layers.several
@@ -120,8 +125,8 @@ class MarginalMaximum:
 
     def _given(self, point: Floats) -> Given:
         offset = self._model.rows.offset + self._fixed @ point[: self._size]
-        own, least = point[self._size :], _LEAST_ROOT * np.abs(self.start)
-        roots = self.hyperparameters.roots(np.where(np.abs(own) < least, least, own)[None])
+        own = point[self._size :]
+        roots = self.hyperparameters.roots(self.off_zero(own[None]))
         return replace(
             self._model.rows.given(roots, own[None, self.hyperparameters.first_extra :]), offset=offset
         )

@@ -14,6 +14,7 @@ from whichmodel.models.multilevel.layout import Layout
 from whichmodel.models.multilevel.loo import MultilevelLoo
 from whichmodel.models.multilevel.maximum import MarginalMaximum
 from whichmodel.models.multilevel.regression import Multilevel
+from whichmodel.models.multilevel.restricted import Restricted
 from whichmodel.models.state import State
 from whichmodel.numerics.blocks import blas_threads
 from whichmodel.numerics.mixed.pattern import summed
@@ -59,6 +60,12 @@ class MultilevelState:
         if isinstance(found := self._maximum, Undefined):
             raise Undefined(str(found), found.code)
         return found
+
+    @cached_property
+    def restricted(self) -> Restricted:
+        """For a model with no stated prior."""
+        with blas_threads(1):
+            return Restricted(self.model, self.maximum)
 
     @cached_property
     def _maximum(self) -> MarginalMaximum | Undefined:

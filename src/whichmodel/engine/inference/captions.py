@@ -1,0 +1,79 @@
+"""How a built-in model's estimates and errors were found, in a few sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from whichmodel.core.arrays import Bools
+from whichmodel.core.wording import counted, listed
+from whichmodel.models.estimates.solution import Clusters
+from whichmodel.models.estimates.table import Estimated, multilevel_of
+
+POSTERIOR = "Posterior means, sds and central 95% intervals"
+_FEW_DF = 3  # Under this, even corrected intervals are rough.
+
+
+def caption(found: Estimated, clusters: Clusters | None, units: str) -> str:
+    sentences = [_method(found)]
+    if clusters and found.sandwich:
+        sentences += [_allowance(found, clusters, units), *_limits(found, units)]
+    return " ".join([*sentences, *_of_other_rows(found), *_overdispersion(found)])
+
+
+def _method(found: Estimated) -> str:
+    solution, fit = found.solution, found.fit
+    if solution.method == "posterior":
+        why = "under the stated priors" if fit.state.stated else "since the likelihood has no maximum"
+        return f"{POSTERIOR}, {why}."
+    if solution.method == "least squares" and np.isnan(solution.parameters[-1]):
+        return "Least squares. The fit is exact, so there are no errors."
+    if multilevel_of(fit):
+        return "Maximum likelihood, with 95% intervals from REML errors and Satterthwaite's df."
+    df = solution.errors.joint_df(solution.basis[:0])
+    kind = (
+        "intervals" if found.sandwich else "Wald intervals" if np.isinf(df) else f"intervals on {df:,.0f} df"
+    )
+    return f"{solution.method.capitalize()}, with 95% {kind}."
+
+
+def _allowance(found: Estimated, clusters: Clusters, units: str) -> str:
+    count = counted(int(clusters.codes.max()) + 1, "time" if clusters.in_time else "group")
+    if clusters.in_time:
+        start = "They are widened where needed to" if found.widened else "Errors"
+        return f"{start} allow for autocorrelation along {units} ({count})."
+    how = f"clustered by {units} (CR2, {count})"
+    return f"They are widened where errors {how} are larger." if found.widened else f"Errors are {how}."
+
+
+def _limits(found: Estimated, units: str) -> Iterator[str]:
+    def named(which: Bools) -> str:
+        return listed(np.array(found.coefficients.names, object)[which], 2)
+
+    assert found.sandwich is not None
+    if (alone := found.sandwich.rest_on_one(found.coefficients.contrasts)).any():
+        outcome = "only the model's error" if found.widened else "no error"
+        yield f"What a single {units} determines has {outcome}: {named(alone)}."
+    if not found.widened and (few := found.of_coefficients["df"] < _FEW_DF).any():
+        yield f"An interval on under {_FEW_DF} df is rough: {named(few)}."
+
+
+def _of_other_rows(found: Estimated) -> Iterator[str]:
+    fit = found.fit
+    if fit.has_smooths:
+        yield "A smooth is centred, and has only its effective df."
+    others = [*["the sds"] * bool(fit.groups), *(extra.name for extra in found.constants)]
+    if others and multilevel_of(fit) and found.solution.draws is None:
+        yield f"For {listed(others)}, the interval is the posterior's, stretched to hold the estimate."
+    elif found.on_edge:
+        yield f"{listed(found.on_edge)} ran to the edge of what is possible: a simpler family fits as well."
+
+
+def _overdispersion(found: Estimated) -> Iterator[str]:
+    """A sandwich allows for it, and a free scale measures it."""
+    dispersion, family = found.solution.dispersion, found.fit.family
+    if dispersion and dispersion.is_excessive and not (found.sandwich or family.free_scale):
+        factor = "larger" if found.fit.groups else f"about {np.sqrt(dispersion.ratio):,.1f} times as large"
+        yield (
+            f"The variance is {dispersion.ratio:,.1f} times what the {family.distribution} family allows, "
+            f"so the errors should be {factor}."
+        )

@@ -1,0 +1,1 @@
+"""A built-in model's estimates, with their errors, intervals and ratios."""

@@ -42,7 +42,7 @@ class Evidence:
     def __repr__(self) -> str:
         error = f" ± {self.se:.3f}" if self.se else ""
         warning = _warning(self.reliable, self.doubt)
-        return f"Log evidence {self.log_evidence:.3f}{error} ({self.method}){warning}"
+        return f"Log evidence {self.log_evidence:z.3f}{error} ({self.method}){warning}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,8 +65,8 @@ class PointNull:
         error = f" ± {self.se:.3f}" if self.se else ""
         warning = _warning(self.reliable, self.doubt)
         return (
-            f"The Bayes factor is {bayes_factor(size)} {side} {self.parameter} = {self.value:g} "
-            f"(log BF01 {self.log_bf01:.3f}{error}): {strength(size)}.{warning}"
+            f"The Bayes factor is {bayes_factor(size)} {side} {self.parameter} = {self.value:zg} "
+            f"(log BF01 {self.log_bf01:z.3f}{error}): {strength(size)}.{warning}"
         )
 
 

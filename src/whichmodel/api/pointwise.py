@@ -54,7 +54,7 @@ class _Estimate:
         source = f" from {counted(self.draws, 'draw')}" if self.draws else ", with no need of draws"
         lines = [
             f"{method} of {counted(len(self.pointwise), 'row')}{source}",
-            f"  elpd   {self.elpd:.1f}{error}",
+            f"  elpd   {self.elpd:z.1f}{error}",
             f"  p      {self.p:z.1f}",
             *more,
         ]

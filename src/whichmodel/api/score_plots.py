@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from whichmodel.api.plots import Plots
 from whichmodel.core.arrays import Floats, Names
 from whichmodel.core.errors import InputError
 from whichmodel.core.wording import suggestion
@@ -25,7 +26,7 @@ _MOST_CURVES = 6
 _MOST_INTERVALS = 12
 
 
-class ScorePlots:
+class ScorePlots(Plots):
     """Each method returns a Matplotlib figure. Those with one panel can draw on a given `ax`."""
 
     def __init__(

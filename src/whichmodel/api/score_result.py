@@ -20,6 +20,7 @@ from whichmodel.metrics.predictions import Classes, Predictions
 from whichmodel.present.report import Panel, fingerprint
 from whichmodel.present.summary import Summary, Table
 from whichmodel.present.verdict import standings
+from whichmodel.present.verdict.brevity import abridged
 from whichmodel.present.verdict.scorecard import sentences
 
 _MOST_WITH_INTERVALS = 6
@@ -54,6 +55,7 @@ class Scorecard(Result):
                 decision, metric, self.table, self._standings, other_leaders, unbeaten_constant, dependence
             )
         )
+        text = " ".join(abridged([text], self.table.index, decision.leader if decision else None))
         if decision is None:
             self.verdict = Verdict(None, None, tuple(self.table.index), text)
         else:

@@ -32,10 +32,13 @@ class Generator:
     "Its variance (not sd), by default 1."
 
     outliers: Annotated[int | None, WHOLE] = None
-    "The number of rows to move up or down."
+    "The number of rows to move."
 
     outlier_size: float | None = None
     "How far to move them, by default 10."
+
+    outlier_side: Literal["both", "up", "down"] | None = None
+    "Which way to move them: by default each goes up or down at random."
 
     def options(self) -> dict[str, Any]:
         given = {name: value for name, value in asdict(self).items() if value is not None}

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from whichmodel.core.notebook import fragment
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -18,3 +20,6 @@ class Verdict:
 
     def __str__(self) -> str:
         return self.text
+
+    def _repr_html_(self) -> str:
+        return fragment(self.text)

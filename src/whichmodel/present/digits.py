@@ -11,8 +11,8 @@ from whichmodel.present.text import printable
 
 Writer = Callable[[float], str]
 
-_PLAIN = (1e-4, 1e8)  # Numbers that are typically outside this range get a power of ten.
-_MOST_DIGITS = 7
+_PLAIN = (1e-4, 1e7)  # Numbers that are typically outside this range get a power of ten.
+_MOST_DIGITS = 11  # An error smaller than this would show is taken for rounding.
 
 
 def written(values: Iterable[float]) -> list[str]:
@@ -65,15 +65,18 @@ def row_writer(estimate: float, error: float, others: Sequence[float] = ()) -> W
     sizes = sizes or [abs(value) for value in _finite(others) if value] or [1]
     power = _power(max(sizes))
     digits = 3
-    if _finite([error]) and error > 0:
-        digits = min(max(digits, power - _power(error) + 2), _MOST_DIGITS)
-    shift = 0 if _PLAIN[0] <= max(sizes) < _PLAIN[1] else max(power, -300)
+    if _finite([error]) and error > 0 and (needed := power - _power(error) + 2) <= _MOST_DIGITS:
+        digits = max(digits, needed)
+    is_plain = _PLAIN[0] <= max(sizes) < max(_PLAIN[1], 10.0 ** (digits + 1))
+    shift = 0 if is_plain else max(power, -300)
     places = max(digits - 1 - power + shift, 0)
 
     def write(value: float) -> str:
         scaled = value / 10.0**shift
         # An error that is not 0 must not look it.
-        if value and (abs(scaled) >= 10 * _PLAIN[1] or (value == error and abs(scaled) < 10.0**-places)):
+        if value and (
+            abs(scaled) >= 10.0 ** (_MOST_DIGITS + 2) or (value == error and abs(scaled) < 10.0**-places)
+        ):
             return f"{value:.1e}"
         return f"{scaled:z,.{places}f}" + (f"e{shift:+03d}" if shift else "")
 

@@ -12,6 +12,7 @@ from whichmodel.core.folds import Folds
 from whichmodel.core.target import Target
 from whichmodel.decide.outlook import Outlook
 from whichmodel.present.digits import written
+from whichmodel.present.labels import labels_for
 from whichmodel.present.study import in_a_sentence, noise, percentages, titled, wins
 from whichmodel.present.summary import Summary, Table
 from whichmodel.present.verdict.brevity import abridged
@@ -76,19 +77,28 @@ def summarise(shown: StabilityTables, findings: Sequence[Finding]) -> Summary:
         "test_variance": "test variance",
     }
     errors = shown.table[list(names)].rename(columns=names).rename_axis("model")
-    optimism = shown.optimism.rename(titled).rename(columns={"se": "±"})
     tables = [
         percentages(wins(shown.rates), "Wins (% of subsamples)", marks, caption),
         Table(errors, marks=marks, title=f"{shown.measure_title} over the repeats"),
         *_coefficients(shown),
-        Table(
-            optimism if optimism["winner"].nunique() > 1 else optimism.drop(columns="winner"),
-            title=f"The winner's {MEASURES[shown.measure]} in {shown.folds.description}",
-            caption="apparent: of the winner on all rows. nested: of each fold's own winner, chosen without "
-            "the rows that test it. optimism: their difference, ± its standard error.",
-        ),
+        _optimism_table(shown),
     ]
     return Summary(heading, tables, verdict(shown), findings)
+
+
+def _optimism_table(shown: StabilityTables) -> Table:
+    values = shown.optimism.rename(titled).rename(columns={"se": "±"})
+    winners = values.pop("winner")
+    caption = (
+        "apparent: of the winner on all rows. nested: of each fold's own winner, chosen without "
+        "the rows that test it. optimism: their difference, ± its standard error."
+    )
+    if winners.nunique() > 1:
+        labels = labels_for(shown.table.index).only(set(winners))
+        values.insert(0, "winner", [labels.short.get(name, name) for name in winners])
+        caption = f"{labels.key} {caption}".strip()
+    title = f"The winner's {MEASURES[shown.measure]} in {shown.folds.description}"
+    return Table(values, title=title, caption=caption)
 
 
 def _coefficients(shown: StabilityTables) -> Iterator[Table]:

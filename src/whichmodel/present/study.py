@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from math import sqrt
 
 import pandas as pd
@@ -11,11 +10,10 @@ from whichmodel.core.findings import Finding
 from whichmodel.core.quantities import BASES
 from whichmodel.core.wording import listed
 from whichmodel.present.digits import written
-from whichmodel.present.report import Panel
 from whichmodel.present.summary import Summary, Table
 
 _MOST_MODELS = 15
-_UNITS = {"elpd": "elpd on n new rows", "mse": "mean squared error", "brier": "Brier score"}
+UNITS = {"elpd": "elpd on n new rows", "mse": "mean squared error", "brier": "Brier score"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +97,7 @@ def _scorecard(shown: StudyTables) -> Table:
         decimals |= {"regret": 2, "±": 2}
     caption = (
         f"right: chose {shown.target} (%); too simple and too complex: fewer and more parameters than it. "
-        f"regret: {_UNITS[shown.unit]} lost against {shown.yardstick}, ± its Monte Carlo error."
+        f"regret: {UNITS[shown.unit]} lost against {shown.yardstick}, ± its Monte Carlo error."
     )
     return Table(values, decimals, caption=caption, title="How the criteria did")
 
@@ -132,7 +130,7 @@ def verdict(shown: StudyTables) -> str:
         least, most = written([regret.iloc[0], regret.iloc[-1]])
         sentences.append(
             f"Regret runs from {least} ({regret.index[0]}) to {most} ({regret.index[-1]}), "
-            f"in {_UNITS[shown.unit]}."
+            f"in {UNITS[shown.unit]}."
         )
     for rate in shown.agreement.query("n == @n and criteria == 'all'")["rate"].dropna():
         sentences.append(f"{'Both' if len(last) == 2 else 'All'} criteria agree in {rate:.0%} of samples.")
@@ -143,30 +141,3 @@ def verdict(shown: StudyTables) -> str:
 
 def in_a_sentence(criterion: str) -> str:
     return "the verdict" if criterion == "verdict" else titled(criterion)
-
-
-def panels(shown: StudyTables) -> Iterator[Panel]:
-    from whichmodel.present.figures import choices
-
-    targets = shown.outcomes.groupby("n")["target"].first()
-    for n, rates in shown.rates.dropna(subset="rate").groupby("n"):
-        yield Panel(
-            f"What each criterion chose with {n:,} rows",
-            f"The share of {shown.replicates:,} samples. The green bar is {shown.target}.",
-            partial(choices.win_rates, wins(rates), targets[n]),
-        )
-    named = {"criterion": lambda table: table["criterion"].map(titled)}
-    if len(targets) > 1 and targets.notna().any():
-        yield Panel(
-            "Right, too simple and too complex, by sample size",
-            f"Right means {shown.target}. A consistent criterion climbs to 100%. "
-            "Bars are two Monte Carlo errors.",
-            partial(choices.outcomes_by_size, shown.outcomes.assign(**named)),
-        )
-    if shown.regret["regret"].notna().any():
-        yield Panel(
-            "What the choices cost",
-            f"The loss on fresh rows against {shown.yardstick}: lower is better. "
-            "Bars are two Monte Carlo errors.",
-            partial(choices.regret, shown.regret.assign(**named), _UNITS[shown.unit]),
-        )

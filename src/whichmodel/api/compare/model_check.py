@@ -11,7 +11,7 @@ from whichmodel.checks.pit import LEVELS
 from whichmodel.checks.predictive import Check
 from whichmodel.core.record import Record
 from whichmodel.core.wording import counted
-from whichmodel.present.digits import written
+from whichmodel.present.digits import row_writer, written
 from whichmodel.present.report import Panel
 from whichmodel.present.summary import Summary, Table
 
@@ -54,7 +54,7 @@ class ModelCheck(Result):
 
     def _statistics(self) -> Table:
         """Each row has units of its own, so it gets a precision of its own."""
-        texts = [written(row) for row in self.table[["observed", "low", "high"]].to_numpy().tolist()]
+        texts = [_written(*row) for row in self.table[["observed", "low", "high"]].to_numpy().tolist()]
         shown = pd.DataFrame(
             [(seen, f"{low} to {high}") for seen, low, high in texts],
             self.table.index,
@@ -91,3 +91,11 @@ class ModelCheck(Result):
 
     def provenance(self) -> dict[str, str]:
         return self._origin.provenance()
+
+
+def _written(observed: float, low: float, high: float) -> list[str]:
+    """Far from zero, three to five digits may not tell the ends of the interval apart."""
+    values = [observed, low, high]
+    if 0 < high - low < 1e-3 * abs(observed):
+        return list(map(row_writer(observed, high - low), values))
+    return written(values)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,10 @@ from whichmodel.engine.stability.outer import Outer
 from whichmodel.engine.stability.refits import OuterFold, Repeat, StabilityPlan
 from whichmodel.present import stability as present
 from whichmodel.present.report import Panel, fingerprint, weights_used
-from whichmodel.present.stability_panels import Curves, panels
 from whichmodel.present.summary import Summary
+
+if TYPE_CHECKING:
+    from whichmodel.api.stability.plots import StabilityPlots
 
 
 class Stability(Result):
@@ -153,11 +155,19 @@ class Stability(Result):
             },
         }
 
-    def panels(self) -> Iterable[Panel]:
+    @property
+    def plot(self) -> "StabilityPlots":
+        """The figures. Print it for a list."""
+        from whichmodel.api.stability.plots import StabilityPlots  # Matplotlib takes a while to load
+        from whichmodel.present.stability_curves import Curves
+
         plan = self._plan
         kept = {name: [r.curves[name] for r in self._repeats if name in r.curves] for name in plan.whole.fits}
         fitted = {name: np.array(curves) for name, curves in kept.items() if curves}
-        return panels(self._shown, Curves(fitted, plan.curve_rows, plan.predictor))
+        return StabilityPlots(self._shown, Curves(fitted, plan.curve_rows, plan.predictor))
+
+    def panels(self) -> Iterable[Panel]:
+        return self.plot.panels()
 
     def provenance(self) -> dict[str, str]:
         plan, whole = self._plan, self._plan.whole.problem

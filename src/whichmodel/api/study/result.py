@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,9 @@ from whichmodel.present import study as present
 from whichmodel.present.progress import progress_bar
 from whichmodel.present.report import Panel, weights_used
 from whichmodel.present.summary import Summary
+
+if TYPE_CHECKING:
+    from whichmodel.api.study.plots import StudyPlots
 
 _OUTCOMES = ("right", "too_simple", "too_complex", "other")
 _ANOTHER_SAMPLE = "simulate gave another sample for the same seed. Draw every random number from its rng."
@@ -199,8 +202,17 @@ class Study(Result):
             **{name: getattr(self, name).to_dict("records") for name in tables},
         }
 
+    @property
+    def plot(self) -> "StudyPlots":
+        """The figures. Print it for a list."""
+        from whichmodel.api.study.plots import StudyPlots  # Matplotlib takes a while to load
+
+        return StudyPlots(self.rates, self._target, lambda: self._shown)
+
     def panels(self) -> Iterable[Panel]:
-        return present.panels(self._shown)
+        from whichmodel.api.study.plots import panels
+
+        return panels(self.plot, self._shown)
 
     def provenance(self) -> dict[str, str]:
         plan = self._plan

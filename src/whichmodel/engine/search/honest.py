@@ -12,6 +12,7 @@ from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError, Undefined
 from whichmodel.core.facets import Fit
 from whichmodel.core.folds import Folds, Split
+from whichmodel.core.notebook import fragment
 from whichmodel.core.progress import track
 from whichmodel.core.quantities import LOG_SCORE, SQUARED_ERROR
 from whichmodel.core.record import Record
@@ -57,7 +58,16 @@ class Honest:
     chosen: Sequence[str | None]
 
     def __repr__(self) -> str:
-        return self.table.to_string(float_format="{:.5g}".format)
+        return self._rounded().to_string()
+
+    def _repr_html_(self) -> str:
+        return fragment("Held-out scores. The gain is over the baseline.", self._rounded().to_html(border=0))
+
+    def _rounded(self) -> pd.DataFrame:
+        """Log scores differ by a few units however large they are, and errors are in the response's."""
+        styles = {key: "{:.5g}" if key == "mse" else "{:z,.1f}" for key in self.table}
+        texts = {key: self.table[key].map(style.format, na_action="ignore") for key, style in styles.items()}
+        return pd.DataFrame(texts, dtype=object).fillna("")
 
 
 def search_each_fold(

@@ -29,7 +29,8 @@ class Polynomial:
     """A truth for `study`: y is a polynomial in x, plus Gaussian noise and a few outliers.
 
     `coefficients` start with the constant. x is `"uniform"` over `x_range`, or on an even `"grid"`. The noise
-    has this mean and variance (not sd). `outliers` random rows are moved up or down by `outlier_size`.
+    has this mean and variance (not sd). `outliers` random rows are moved by `outlier_size`, to the
+    `outlier_side` "up", "down" or "both". On one side they shift the mean of y alike at every x.
 
     >>> import numpy as np, whichmodel as wm
     >>> cubic = wm.Polynomial([0, -2, 0, 0.5], x="grid", x_range=(-2, 2), noise_variance=0)
@@ -45,6 +46,7 @@ class Polynomial:
     noise_variance: float = 1.0
     outliers: int = 0
     outlier_size: float = 10.0
+    outlier_side: Literal["both", "up", "down"] = "both"
 
     def __post_init__(self) -> None:
         if not (_finite(self.coefficients) and 1 <= len(self.coefficients) <= MAX_DEGREE + 1):
@@ -57,6 +59,10 @@ class Polynomial:
             raise InputError("The noise and the outliers' size must be numbers, and the variance 0 or more.")
         if not (isinstance(self.outliers, Integral) and self.outliers >= 0):
             raise InputError(f"outliers is a number of rows, not {self.outliers!r}.")
+        if self.outlier_side not in ("both", "up", "down"):
+            raise InputError(f"outlier_side is 'both', 'up' or 'down', not {self.outlier_side!r}.")
+        if self.outlier_side != "both" and self.outlier_size < 0:
+            raise InputError("The outliers' side gives their direction, so make their size positive.")
 
     def __call__(self, n: int, rng: np.random.Generator) -> pd.DataFrame:
         if self.outliers > n:
@@ -65,13 +71,15 @@ class Polynomial:
         y = np.polyval(self.coefficients[::-1], x) + rng.normal(self.noise_mean, self.noise_variance**0.5, n)
         if self.outliers:
             moved = rng.choice(n, self.outliers, replace=False)
-            y[moved] += self.outlier_size * rng.choice([-1, 1], self.outliers)
+            signs = rng.choice([-1, 1], self.outliers)  # Always drawn, so the side changes nothing else.
+            y[moved] += self.outlier_size * {"both": signs, "up": 1, "down": -1}[self.outlier_side]
         return pd.DataFrame({"x": x, "y": y})
 
     def __str__(self) -> str:
         powers = ["", " x", *(f" x^{power}" for power in range(2, len(self.coefficients)))]
         terms = " + ".join(f"{c:g}{power}" for c, power in zip(self.coefficients, powers, strict=False) if c)
-        outliers = f", with {self.outliers:,} of y moved by ±{self.outlier_size:g}" if self.outliers else ""
+        way = "by ±" if self.outlier_side == "both" else f"{self.outlier_side} by "
+        outliers = f", with {self.outliers:,} of y moved {way}{self.outlier_size:g}" if self.outliers else ""
         return (
             f"y = {terms.replace('+ -', '- ') or 0} + noise of mean {self.noise_mean:g} and variance "
             f"{self.noise_variance:g}, x {'on a grid' if self.x == 'grid' else 'uniform'} from "
@@ -79,7 +87,10 @@ class Polynomial:
         )
 
     def model(self, candidates: Mapping[str, Candidate]) -> Model | None:
-        """With outliers no family is true, so there is a true model only if the family is not in question."""
+        """With outliers no family is true, so there is a true model only if the family is not in question.
+
+        It always has an intercept, which takes up the noise's mean and that of one-sided outliers.
+        """
         families = {getattr(candidate, "family", None) or "normal" for candidate in candidates.values()}
         if self.outliers and len(families) > 1:
             return None

@@ -1,7 +1,5 @@
 """How often each model is chosen, and what that costs."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -9,17 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from whichmodel.present.figures import style
-from whichmodel.present.text import shared_response
 
 
-def model_labels(names: Iterable[str], most: int) -> list[str]:
-    """Where formulas are too long, the response that they share is the first thing to go."""
-    names = list(names)
-    shared = shared_response(names) if any(len(name) > most for name in names) else ""
-    return style.labels([name.removeprefix(shared) if "~" in name else name for name in names], most)
-
-
-def win_rates(wins: pd.DataFrame, marked: str | None) -> Figure:
+def win_rates(wins: pd.DataFrame, marked: str | None, note: str) -> Figure:
     """A panel for each criterion, from models × criteria."""
     count = len(wins.columns)
     figure, axes = style.panel_grid(count, 2 if count == 4 else 3, 0.65 + 0.17 * len(wins), sharey=True)
@@ -29,10 +19,11 @@ def win_rates(wins: pd.DataFrame, marked: str | None) -> Figure:
         bars = ax.barh(positions, rates.fillna(0), 0.72, color=colours)
         ax.bar_label(bars, [f"{rate:.0%}" if rate > 0.005 else "" for rate in rates], padding=2, fontsize=8)
         ax.set_title(str(criterion), fontsize=10, loc="left")
-        ax.set_yticks(positions, model_labels(wins.index, 24))
+        ax.set_yticks(positions, style.model_labels(wins.index, 24))
         ax.set(xlim=(0, 1.38), ylim=(len(wins) - 0.4, -0.6), xticks=[])
         ax.spines["bottom"].set_visible(False)
         ax.tick_params(axis="y", length=0)
+    style.footnote(axes, note, style.model_key(wins.index, 24))
     return figure
 
 
@@ -47,10 +38,10 @@ def outcomes_by_size(outcomes: pd.DataFrame) -> Figure:
     return figure
 
 
-def regret(regrets: pd.DataFrame, unit: str) -> Figure:
+def regret(regrets: pd.DataFrame, unit: str, ax: Axes | None = None) -> Figure:
     regrets = regrets.replace(np.inf, np.nan)
     if regrets["n"].nunique() > 1:
-        figure, ax = style.one_panel()
+        figure, ax = style.one_panel(ax)
         _by_size(ax, regrets, "regret")
         ax.set(xlabel="Rows in a sample", ylabel=f"Regret ({unit})")
         if regrets["regret"].max() > 100 * regrets["regret"].min() > 0:
@@ -59,7 +50,7 @@ def regret(regrets: pd.DataFrame, unit: str) -> Figure:
             ax.set_ylim(bottom=0)
         style.legend(ax)
         return figure
-    figure, ax = style.one_panel(height=0.8 + 0.25 * len(regrets))
+    figure, ax = style.one_panel(ax, height=0.8 + 0.25 * len(regrets))
     ax.errorbar(regrets["regret"], regrets["criterion"], xerr=2 * regrets["regret_se"], fmt="o")
     ax.set(xlabel=f"Regret ({unit})", xlim=(0, None), ylim=(len(regrets) - 0.4, -0.6))
     return figure

@@ -13,7 +13,6 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.target import LEFT, RIGHT
 from whichmodel.present.figures import style
-from whichmodel.present.figures.choices import model_labels
 from whichmodel.present.figures.scales import number
 
 _PARTS = {"train": style.BLUE, "test": style.RED}
@@ -32,7 +31,7 @@ def fitted_curves(
 
 
 def fitted_values(fitted: Mapping[str, Floats], y: Any, response: str, sides: Any) -> Figure:
-    figure, axes = _by_model(list(fitted), 1.6, "Rows, by mean prediction", style.label(response))
+    figure, axes = _by_model(list(fitted), 1.6, "Rows, by prediction", style.label(response))
     for ax, curves in zip(axes, fitted.values(), strict=True):
         order, places = np.argsort(curves.mean(0)), np.arange(len(y))
         _observed(ax, places, y[order], sides[order])
@@ -54,7 +53,7 @@ def class_curves(fitted: Mapping[str, Floats], x: pd.Series, classes: Sequence[A
 
 
 def own_chances(fitted: Mapping[str, Floats]) -> Figure:
-    figure, axes = _by_model(list(fitted), 1.6, "Rows, by mean probability", "Probability of own class")
+    figure, axes = _by_model(list(fitted), 1.6, "Rows, by probability", "Probability of own class")
     for ax, curves in zip(axes, fitted.values(), strict=True):
         _fan(ax, np.arange(curves.shape[1]), curves[:, np.argsort(curves.mean(0))])
         ax.set_ylim(-0.02, 1.02)
@@ -88,9 +87,9 @@ def errors_by_repeat(errors: pd.DataFrame, measure: str) -> Figure:
     return figure
 
 
-def error_boxes(errors: pd.DataFrame, measure: str) -> Figure:
+def error_boxes(errors: pd.DataFrame, measure: str, ax: Axes | None = None) -> Figure:
     by_model = errors.replace(np.inf, np.nan).dropna().groupby("model", sort=False)
-    figure, ax = _rows([name for name, _ in by_model], measure, 0.36)
+    figure, ax = _rows([name for name, _ in by_model], measure, ax, 0.36)
     for shift, (part, colour) in zip((-0.19, 0.19), _PARTS.items(), strict=True):
         ax.boxplot(
             [rows[part] for _, rows in by_model],
@@ -111,10 +110,10 @@ def error_boxes(errors: pd.DataFrame, measure: str) -> Figure:
     return figure
 
 
-def errors_by_size(table: pd.DataFrame, measure: str) -> Figure:
+def errors_by_size(table: pd.DataFrame, measure: str, ax: Axes | None = None) -> Figure:
     table = table.sort_values("n_params", kind="stable").replace(np.inf, np.nan)
     sizes = [f", k = {size:.0f}" if size == size else "" for size in table["n_params"]]
-    figure, ax = _rows(list(table.index), measure, 0.28, sizes)
+    figure, ax = _rows(list(table.index), measure, ax, 0.28, sizes)
     for shift, marker, (part, colour) in zip((-0.1, 0.1), "os", _PARTS.items(), strict=True):
         places, sd = np.arange(len(table)) + shift, np.sqrt(table[f"{part}_variance"])
         look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 4, "linewidth": 1}
@@ -129,14 +128,17 @@ def errors_by_size(table: pd.DataFrame, measure: str) -> Figure:
     return figure
 
 
-def learning_curves(learning: pd.DataFrame, names: Sequence[str], measure: str) -> Figure:
-    figure, ax = style.one_panel()
+def learning_curves(
+    learning: pd.DataFrame, names: Sequence[str], measure: str, ax: Axes | None = None
+) -> Figure:
+    figure, ax = style.one_panel(ax)
     learning = learning[learning["model"].isin(names)]
-    for position, (name, label) in enumerate(zip(names, model_labels(names, 48), strict=True)):
-        rows, colour = learning[learning["model"] == name], style.COLOURS[position]
-        ax.plot(rows["rows"], rows["test"], color=colour, marker=style.MARKERS[position], ms=4, label=label)
-        ax.plot(rows["rows"], rows["train"], color=colour, linestyle=":")
+    for position, (name, label) in enumerate(zip(names, style.model_labels(names, 48), strict=True)):
+        rows, look = learning[learning["model"] == name], style.point_style(position)
+        ax.plot(rows["rows"], rows["test"], **look | {"linestyle": "-"}, label=label)
+        ax.plot(rows["rows"], rows["train"], color=look["color"], linestyle=":")
     ax.set(xlabel="Training rows", ylabel=measure)
+    style.footnote([ax], "Solid: test. Dotted: training.", style.model_key(names, 48))
     # The wild errors of the smallest fits would hide the end of the curves, where the answer is.
     late = learning.loc[learning["rows"] >= learning["rows"].median(), ["train", "test"]].to_numpy()
     if len(late := late[np.isfinite(late)]) and (span := np.ptp(late)):
@@ -146,8 +148,9 @@ def learning_curves(learning: pd.DataFrame, names: Sequence[str], measure: str) 
     return figure
 
 
-def heat_map(matrix: pd.DataFrame, name: str) -> Figure:
-    figure, ax = style.one_panel(height=min(2.6 + 0.25 * len(matrix), 4.6))
+def heat_map(matrix: pd.DataFrame, name: str, note: str, ax: Axes | None = None) -> Figure:
+    figure, ax = style.one_panel(ax, min(2.6 + 0.25 * len(matrix), 4.6))
+    style.footnote([ax], note)
     values = matrix.to_numpy()
     limit = float(np.nan_to_num(np.abs(values)).max()) or 1.0
     # Terms in different units would otherwise leave one cell coloured and the rest blank.
@@ -174,7 +177,7 @@ def heat_map(matrix: pd.DataFrame, name: str) -> Figure:
         )
         colour = "white" if abs(norm(value) - 0.5) > 0.3 else "black"
         ax.text(column + 0.5, row + 0.5, text, ha="center", va="center", fontsize=8, color=colour)
-    figure.colorbar(image, label=name + " (log scale)" * wide).ax.tick_params(labelsize=9)
+    figure.colorbar(image, ax=ax, label=name + " (log scale)" * wide).ax.tick_params(labelsize=9)
     return figure
 
 
@@ -184,19 +187,27 @@ def _by_model(names: Sequence[Any], height: float, x: str, y: str) -> tuple[Figu
     figure, axes = style.panel_grid(
         len(names), columns, height + 0.4 * (len(names) <= 6), sharex=True, sharey=True
     )
-    for ax, title in zip(axes, model_labels(names, 56 // min(columns, len(names))), strict=True):
-        ax.set_title(title, fontsize=9, loc="left")
-    figure.supxlabel(x, fontsize=10)
+    most = 66 // min(columns, len(names))
+    for ax, title in zip(axes, style.model_labels(names, most), strict=True):
+        ax.set_title(title, fontsize=9 if columns < 3 else 8, loc="left")
+    for ax in axes[-columns:]:
+        ax.set_xlabel(x, fontsize=9)
+    style.footnote(axes, style.model_key(names, most))
     figure.supylabel(y, fontsize=10)
     return figure, axes
 
 
-def _rows(names: Sequence[Any], measure: str, height: float, ends: Sequence[str] = ()) -> tuple[Figure, Axes]:
-    figure, ax = style.one_panel(height=1.1 + height * len(names))
-    texts = [text + end for text, end in zip(model_labels(names, 24), ends or [""] * len(names), strict=True)]
+def _rows(
+    names: Sequence[Any], measure: str, ax: Axes | None, height: float, ends: Sequence[str] = ()
+) -> tuple[Figure, Axes]:
+    figure, ax = style.one_panel(ax, 1.1 + height * len(names))
+    texts = [
+        text + end for text, end in zip(style.model_labels(names, 24), ends or [""] * len(names), strict=True)
+    ]
     ax.set_yticks(range(len(names)), texts)
     ax.set(xlabel=measure, ylim=(len(names) - 0.4, -0.6))
     ax.tick_params(axis="y", length=0)
+    style.footnote([ax], style.model_key(names, 24))
     return figure, ax
 
 

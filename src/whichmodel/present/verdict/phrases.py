@@ -38,7 +38,9 @@ def the_models(names: Sequence[str], singular: str, plural: str) -> str:
 
 
 def in_elpd(gap: Difference) -> str:
-    style = ",.1f" if abs(gap.total) < 1e7 else ".3g"
+    """A gap or an error that would show as 0.0 gets another digit, since the verdict may rest on it."""
+    slight = abs(gap.total) < 10 and any(0.005 <= abs(each) < 0.05 for each in (gap.total, gap.se))
+    style = ".2f" if slight else ",.1f" if abs(gap.total) < 1e7 else ".3g"
     return f"{abs(gap.total):{style}}" + ("" if isnan(gap.se) else f" ± {gap.se:{style}}") + " elpd"
 
 

@@ -169,7 +169,7 @@ def test_densities_are_those_of_a_gaussian_kernel():
 
 def test_frequencies_count_each_range_of_values():
     done = checked(lambda rng, eta: rng.poisson(rng.gamma(0.5, 20 * np.exp(eta))), "negbinomial", 200, 0)
-    bins = shapes.frequencies(done)
+    (bins,) = shapes.frequencies([done])
     assert bins.loc[0, ["start", "end"]].tolist() == [0, 0]
     for start, end, observed, expected in bins[["start", "end", "observed", "expected"]].to_numpy():
         assert observed == ((done.observed >= start) & (done.observed <= end)).sum()

@@ -1,5 +1,7 @@
 """The distributions that the figures of a check show."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy.special import bdtr
@@ -31,19 +33,34 @@ def densities(samples: Floats, low: float, high: float) -> tuple[Floats, Floats]
     )
 
 
-def overlay(check: Check, count: int = 20) -> tuple[Floats, Floats]:
-    """Densities of the data and then of some replicates, over the range that holds nearly all of both.
+def overlay(checks: Sequence[Check], count: int = 20) -> tuple[Floats, Floats, list[Floats]]:
+    """A grid, and on it the density of the data and those of some replicates of each model.
 
     Rows at a bound are left out, and take their share of the area with them.
     """
-    samples = np.vstack([check.observed, check.replicates[:: max(len(check.replicates) // count, 1)]])
-    samples[np.isin(samples, list(check.bounds.values()))] = np.nan
-    ends = [np.nanquantile(part, [0.005, 0.995], method="nearest") for part in (samples[0], samples[1:])]
-    (low, high), (far_low, far_high) = ends
+    low, high = shown_range(checks, count)
+    found = [densities(_data_and_some(check, count), low, high) for check in checks]
+    return found[0][0], found[0][1][0], [each[1:] for _, each in found]
+
+
+def shown_range(checks: Sequence[Check], count: int = 20, reach: float = 1) -> tuple[float, float]:
+    """What holds nearly all of the data and of the replicates, up to `reach` spans of the data beyond it."""
+    samples, bounds = [_data_and_some(check, count) for check in checks], checks[0].bounds
+    parts = samples[0][0], *(each[1:] for each in samples)
+    ends = np.array([np.nanquantile(part, [0.005, 0.995], method="nearest") for part in parts])
+    low, high = ends[0]
     span = high - low or abs(high) or 1.0
-    low, high = np.clip(far_low, low - span, low), np.clip(far_high, high, high + span)
-    low = max(low - span / 10, check.bounds.get(LEFT, -np.inf))
-    return densities(samples, low, min(high + span / 10, check.bounds.get(RIGHT, np.inf)))
+    low, high = max(ends[:, 0].min(), low - reach * span), min(ends[:, 1].max(), high + reach * span)
+    return max(low - span / 10, bounds.get(LEFT, -np.inf)), min(high + span / 10, bounds.get(RIGHT, np.inf))
+
+
+def off_bounds(check: Check, values: Floats) -> Floats:
+    return np.where(np.isin(values, list(check.bounds.values())), np.nan, values)
+
+
+def _data_and_some(check: Check, count: int) -> Floats:
+    some = check.replicates[:: max(len(check.replicates) // count, 1)]
+    return off_bounds(check, np.vstack([check.observed, some]))
 
 
 def piles(check: Check) -> pd.DataFrame:
@@ -73,16 +90,21 @@ def survival_curves(survival: Lifetimes, count: int = 20) -> tuple[Floats, Float
     return times, survival.curves(times, max(len(survival.times) // count, 1))
 
 
-def frequencies(check: Check) -> pd.DataFrame:
+def frequencies(checks: Sequence[Check]) -> list[pd.DataFrame]:
     """For whole numbers from `start` to `end`: the rows observed, and expected with a 95% interval."""
-    low, high = np.quantile(check.observed, [0.005, 0.98], method="nearest")
-    far_low, far_high = np.nanquantile(check.replicates[:40], [0.005, 0.98], method="nearest")
+    low, high = np.quantile(checks[0].observed, [0.005, 0.98], method="nearest")
+    ends = np.array([np.nanquantile(c.replicates[:40], [0.005, 0.98], method="nearest") for c in checks])
+    far_low, far_high = ends[:, 0].min(), ends[:, 1].max()
     low, high = min(low, max(far_low, 2 * low - high - 5)), max(high, min(far_high, 2 * high - low + 5))
     least = (high - low + 1) / _MOST_BARS
     width = max(min(w for w in 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10]) if w >= least), 1)
     edges = width * np.arange(low // width, high // width + 2)
     if edges[0] == 0:  # Zero keeps a bar of its own: too many or too few zeros is the commonest misfit.
         edges = np.union1d(edges, 1)
+    return [_counted(check, edges) for check in checks]
+
+
+def _counted(check: Check, edges: Floats) -> pd.DataFrame:
     counts = np.array([np.histogram(y, edges - 0.5)[0] for y in (check.observed, *check.replicates)])
     bottom, top = np.quantile(counts[1:], _ENDS, axis=0)
     columns = {"observed": counts[0], "expected": counts[1:].mean(0), "low": bottom, "high": top}

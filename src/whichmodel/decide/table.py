@@ -1,12 +1,9 @@
 """The table of a comparison: what the criteria measured, and what was decided from it."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from whichmodel.core.quantities import BASES, QUANTITIES, SQUARED_ERROR, Quantity
-from whichmodel.core.record import Question
 from whichmodel.decide.decision import Decision
 from whichmodel.decide.scoreboard import Scoreboard
 from whichmodel.decide.units import Units
@@ -49,14 +46,10 @@ def bases_with_gaps(board: Scoreboard) -> list[str]:
     return list(dict.fromkeys([own.ranks.name, *others]))
 
 
-def gaps_on(board: Scoreboard, name: str) -> pd.DataFrame:
-    """Best first: each model's `gap` on this basis, its paired error `dse`, its own `se`, and `reliable`."""
-    basis, record = BASES[name], board.record
-    if basis != board.predictive_basis:
-        scored = {model: record.models[model] for model in record.column(basis.key)}
-        board = Scoreboard(replace(record, question=Question("predict", basis), models=scored))
-    decision = board.by_prediction
-    assert decision is not None
+def gaps_on(board: Scoreboard) -> pd.DataFrame:
+    """Best first: each model's `gap`, its paired error `dse`, its own `se`, and if it is `reliable`."""
+    basis, decision, record = board.predictive_basis, board.by_prediction, board.record
+    assert basis is not None and decision is not None
     columns = _against_the_best(board, decision, basis)
     names = pd.Index(decision.best_first, name="name")
     found = pd.DataFrame({"gap": columns[basis.ranks.gap], "dse": columns["dse"], "se": columns["se"]}, names)

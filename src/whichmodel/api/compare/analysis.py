@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,8 @@ from whichmodel.core.arrays import Bools, Floats, Names
 from whichmodel.core.errors import InputError, Undefined
 from whichmodel.core.estimates import EstimateTable
 from whichmodel.core.facets import Fit
-from whichmodel.core.quantities import LOO, Quantity
-from whichmodel.core.record import Record
+from whichmodel.core.quantities import BASES, LOO, Quantity
+from whichmodel.core.record import Question, Record
 from whichmodel.core.sampling import Trace
 from whichmodel.decide.decision import Decision
 from whichmodel.decide.scoreboard import Scoreboard
@@ -26,6 +26,7 @@ from whichmodel.engine.binding import Bound
 from whichmodel.engine.case import Case
 from whichmodel.engine.checking import Checker
 from whichmodel.engine.inference.estimates import estimates_of, has_estimates
+from whichmodel.engine.run import run
 from whichmodel.models.fit import RegressionFit
 from whichmodel.numerics.psis import k_threshold, psis_loo
 
@@ -39,6 +40,7 @@ class Analysis:
     case: Case
     checker: Checker
     _estimates: dict[str, EstimateTable] = field(default_factory=dict)
+    _gaps: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     @property
     def record(self) -> Record:
@@ -106,10 +108,23 @@ class Analysis:
     @property
     def plot_tables(self) -> PlotTables:
         scales = {name: _scale_of(self.bound.fits[name]) for name in self.with_estimates}
-        bases, gaps = bases_with_gaps(self.board), partial(gaps_on, self.board)
-        return PlotTables(
-            self.ranking, self.case.table, self.sensitivity, bases, gaps, scales, self.estimates
-        )
+        bases, table = bases_with_gaps(self.board), self.case.table
+        return PlotTables(self.ranking, table, self.sensitivity, bases, self.gaps, scales, self.estimates)
+
+    def gaps(self, basis: str) -> pd.DataFrame:
+        if basis not in self._gaps:
+            own = BASES[basis] == self.board.predictive_basis
+            self._gaps[basis] = gaps_on(self.board if own else Scoreboard(self._scored_on(BASES[basis])))
+        return self._gaps[basis]
+
+    def _scored_on(self, basis: Quantity) -> Record:
+        """Of the models that have this score. Where only its total was kept, the rows are scored again."""
+        record, bound, question = self.record, self.bound, Question("predict", basis)
+        names = record.column(basis.key).keys()
+        if record.pointwise(basis).keys() >= names:
+            return replace(record, question=question, models={name: record.models[name] for name in names})
+        problem, fits = replace(bound.problem, question=question), {name: bound.fits[name] for name in names}
+        return run(replace(bound, problem=problem, fits=fits), [basis])
 
     def contrasting(self, models: Names, most: int, able: Collection[str], what: str) -> list[str]:
         """The recommended model first, then the best one that is ruled out, then the best of the rest."""

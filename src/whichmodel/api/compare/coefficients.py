@@ -14,6 +14,7 @@ from whichmodel.core.wording import suggestion
 _MOST_PANELS, _MOST_COVARYING = 12, 24
 # With the class or the other parameter that it is for.
 _INTERCEPT = re.compile(r"(.*:\s?)?intercept(\[.*\])?|cut\[.*\]")
+_DEGREE = re.compile(r"(poly\((?:[^(),]|\([^()]*\))+), *\d+")
 
 
 def slopes(found: EstimateTable) -> list[str]:
@@ -43,9 +44,20 @@ def side_by_side(
     )
     if rows.empty:
         raise InputError("These models have no coefficient but an intercept. Name it in parameters.")
+    if not asked:
+        rows["parameter"] = _across_degrees(rows)
     order = pd.Index(asked or rows["parameter"]).unique()
     rows = rows.iloc[np.argsort(order.get_indexer(rows["parameter"]), kind="stable")]
     return (rows, "") if asked else _clearest(rows)
+
+
+def _across_degrees(rows: pd.DataFrame) -> pd.Series:
+    """poly(x, 2)[1] and poly(x, 3)[1] are the same column, so they share an axis as poly(x, k)[1]."""
+    general = rows["parameter"].str.replace(_DEGREE, r"\1, k", regex=True)
+    stems = general.str.replace(r"\[\d+\]", "", regex=True)
+    merged = rows["parameter"].groupby(general).transform("nunique").groupby(stems).transform("max") > 1
+    twice = general.groupby([rows["model"], general]).transform("size") > 1
+    return general.where(merged & ~twice, rows["parameter"])
 
 
 def _clearest(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:

@@ -1,22 +1,31 @@
 """What the fitted models predict along one predictor, and the data to hold that against."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from whichmodel.core.arrays import Floats
+from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import NewRows
-from whichmodel.core.intervals import amounts
+from whichmodel.prediction.table import amounts
 from whichmodel.core.target import Classes
 from whichmodel.engine.binding import Bound
+from whichmodel.engine.study.truths import Polynomial
 from whichmodel.models.fit import RegressionFit
 from whichmodel.models.model import Model
 
+Truth: TypeAlias = Callable[[Floats], ArrayLike] | Polynomial
+
 _POINTS = 100
 _MOST_CLASSES = 6
+
+
+def regression_fits(bound: Bound) -> dict[str, RegressionFit]:
+    return {name: fit for name, fit in bound.fits.items() if isinstance(fit, RegressionFit)}
 
 
 def with_curves(bound: Bound) -> tuple[dict[str, RegressionFit], pd.DataFrame]:
@@ -25,7 +34,7 @@ def with_curves(bound: Bound) -> tuple[dict[str, RegressionFit], pd.DataFrame]:
     A fit that gives a column's name to other values has no place on the same axes.
     """
     table = pd.DataFrame(index=bound.target.rows) if bound.problem.table is None else bound.problem.table
-    fits = {name: fit for name, fit in bound.fits.items() if isinstance(fit, RegressionFit)}
+    fits = regression_fits(bound)
     for name in [name for name in fits if not isinstance(bound.problem.candidates[name], Model)]:
         own = fits[name].table[predictors([fits[name]])].iloc[bound.order(name)]
         if all(np.array_equal(own[column], table[column]) for column in own if column in table):
@@ -43,17 +52,33 @@ def is_amount(column: pd.Series) -> bool:
     return is_numeric_dtype(column) and not is_bool_dtype(column) and column.nunique() > 2
 
 
-def grid(table: pd.DataFrame, x: str, fits: Sequence[RegressionFit]) -> pd.DataFrame:
-    """New rows across the range of x, with the other predictors at their median or commonest value."""
+def is_binary(fit: RegressionFit) -> bool:
+    return fit.target.event is not None or fit.family.distribution == "bernoulli"
+
+
+def only_predictor(bound: Bound) -> str | None:
+    """The one column that the models with curves read, if it is an amount."""
+    fits, table = with_curves(bound)
+    used = predictors(fits.values())
+    return used[0] if len(used) == 1 and is_amount(table[used[0]]) else None
+
+
+def typical_row(table: pd.DataFrame, fits: Sequence[RegressionFit]) -> pd.DataFrame:
+    """The predictors and any bounds of the response, at their median or commonest value."""
     bounded = [
         fit for fit in fits if fit.training.all_rows.observations.censoring and not fit.target.survival
     ]
     bounds = [
         column for fit in bounded for column in fit.formula.response_columns(fit.table) if column in table
     ]
-    columns = dict.fromkeys([x, *predictors(fits), *bounds])
-    typical = pd.DataFrame({name: _typical(table[name]) for name in columns})
-    rows = typical.iloc[np.zeros(_POINTS, int)].reset_index(drop=True)
+    labels = {name for fit in fits for name in fit.formula.needs(fit.table).labels}
+    columns = dict.fromkeys([*predictors(fits), *bounds])
+    return pd.DataFrame({name: _typical(table[name], name in labels) for name in columns})
+
+
+def grid(table: pd.DataFrame, x: str, fits: Sequence[RegressionFit]) -> pd.DataFrame:
+    """New rows across the range of x, with the other predictors held typical."""
+    rows = typical_row(table, fits).iloc[np.zeros(_POINTS, int)].reset_index(drop=True)
     rows[x] = np.linspace(table[x].min(), table[x].max(), _POINTS)
     try:
         for fit in fits:
@@ -65,8 +90,20 @@ def grid(table: pd.DataFrame, x: str, fits: Sequence[RegressionFit]) -> pd.DataF
     return rows
 
 
-def _typical(column: pd.Series) -> pd.Series:
-    value = column.quantile(0.5, interpolation="lower") if is_amount(column) else column.mode().iloc[0]
+def level_names(values: pd.Series) -> list[str]:
+    """
+    >>> level_names(pd.Series([2.0, 1 / 3])), level_names(pd.to_datetime(pd.Series(["2024-03-01"])))
+    (['2', '0.33333'], ['2024-03-01'])
+    """
+    if values.dtype.kind != "f":
+        return values.astype(str).tolist()
+    short = [f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e9 else f"{value:.5g}" for value in values]
+    return short if len(set(short)) == len(short) else values.astype(str).tolist()
+
+
+def _typical(column: pd.Series, is_label: bool) -> pd.Series:
+    has_middle = (is_amount(column) or column.dtype.kind in "Mm") and not is_label
+    value = column.quantile(0.5, interpolation="lower") if has_middle else column.mode().iloc[0]
     return column[column == value].iloc[:1].reset_index(drop=True)
 
 
@@ -106,8 +143,27 @@ def observed(fit: RegressionFit) -> Floats:
         return observations.values / observations.trials[0] if observations.trials else observations.values
 
 
+def bins_of(x: Floats, count: int) -> Ints:
+    """Each row's bin. Bins have about as many rows each, and equal values of x share one."""
+    edges = np.unique(np.quantile(x, np.arange(1, count) / count, method="lower"))
+    return np.unique(np.searchsorted(edges, x), return_inverse=True)[1]
+
+
 def binned_means(x: Floats, y: Floats, bins: int) -> tuple[Floats, Floats]:
-    """The means of x and y in bins of about as many rows each. Equal values of x share a bin."""
-    edges = np.unique(np.quantile(x, np.arange(1, bins) / bins, method="lower"))
-    codes = np.unique(np.searchsorted(edges, x), return_inverse=True)[1]
+    codes = bins_of(x, bins)
     return np.bincount(codes, x) / np.bincount(codes), np.bincount(codes, y) / np.bincount(codes)
+
+
+def true_curve(truth: Truth, x: pd.Series) -> pd.Series:
+    """The true mean at these values. A polynomial's has the mean of its noise, and none of its outliers."""
+    at = x.to_numpy(float)
+    if isinstance(truth, Polynomial):
+        return pd.Series(np.polyval(truth.coefficients[::-1], at) + truth.noise_mean, at)
+    if not callable(truth):
+        raise InputError(f"truth is a function of {x.name}, or a wm.Polynomial, not {truth!r}.")
+    try:
+        return pd.Series(np.broadcast_to(np.asarray(truth(at), float), at.shape), at)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"truth must take an array of {x.name}, and give a mean for each: {error}"
+        ) from error

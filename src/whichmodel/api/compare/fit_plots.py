@@ -1,64 +1,107 @@
 """The figures of what the fitted models say."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from whichmodel.api.compare import curves, survival_curves
+from whichmodel.api.compare import curves, effect_axes, survival_curves
 from whichmodel.api.compare.analysis import Analysis
+from whichmodel.api.compare.curves import Truth
+from whichmodel.api.compare.effects import Effects
 from whichmodel.api.compare.multilevel import multilevel_fits
 from whichmodel.core.arrays import Names
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import NewRows
 from whichmodel.core.wording import listed
-from whichmodel.present.figures import effects, rows, survival
+from whichmodel.models.fit import RegressionFit
+from whichmodel.present.figures import effects, partial_effects, rows, survival
 from whichmodel.tables.columns import find_column
 
 MOST_CURVES = 3
-_MOST_EFFECTS = 6
+MOST_EFFECTS = 6
 
 
 class FitPlots:
     _analysis: Analysis
 
-    def curves(self, x: str | None = None, models: Names = None, *, ax: Axes | None = None) -> Figure:
+    def effects(
+        self,
+        columns: Names = None,
+        model: str | None = None,
+        by: str | None = None,
+        *,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """The prediction along each predictor with the others held typical, over the data adjusted to match.
+
+        `by` is a predictor whose levels get a line each. It defaults to a category that interacts.
+        """
+        fits = curves.regression_fits(self._analysis.bound)
+        able = [name for name, fit in fits.items() if effect_axes.with_effects(fit)]
+        fit = fits[name := self._analysis.one(model, able, "predictor in a formula")]
+        given = [columns] if isinstance(columns, str) else list(() if columns is None else columns)
+        asked = list(dict.fromkeys(_predictor(fit, name, column) for column in given))
+        by = None if by is None else _predictor(fit, name, by)
+        if by in asked:
+            raise InputError(f"{by} cannot be both on the axis and by. Choose another predictor for one.")
+        found = Effects(fit, self._analysis.bound.problem.seed)
+        shown, count = (asked, len(asked)) if asked else found.chosen(MOST_EFFECTS, by)
+        if not shown:
+            raise InputError(f"{by} is the only predictor of {name}. Leave by out.")
+        note = f"These are the {len(shown)} of {count:,} predictors that move the prediction most."
+        case = self._analysis.case
+        dependent = bool(case.dependence) or case.folds.predicts == "future"
+        dependent |= case.folds.predicts == "group" and not fit.groups
+        reading = replace(found.reading(shown, by), dependent=dependent)
+        return partial_effects.effects(found.panels(shown, by), reading, note * (len(shown) < count), ax)
+
+    def curves(
+        self,
+        x: str | None = None,
+        models: Names = None,
+        *,
+        truth: Truth | None = None,
+        ax: Axes | None = None,
+    ) -> Figure:
         """Fitted means with 95% intervals over the data, and the averaged model, along the predictor `x`.
 
         Classes get their probabilities, and survival times their median.
         Other predictors are held at their median or commonest value. Group terms are those of a new group.
+        `truth` is a function from an array of x to the true curve, or the `Polynomial` that made the data.
         """
-        able, table = curves.with_curves(self._analysis.bound)
+        bound, response = self._analysis.bound, self._analysis.response
+        able, table = curves.with_curves(bound)
         names = self._analysis.contrasting(models, MOST_CURVES, able, "fitted curve")
         weights = self._analysis.averaging_weights(able)
         shown = [able[name] for name in (*names, *weights)]
         used = curves.predictors(shown)
-        amounts = [column for column in used if curves.is_amount(table[column])]
-        x = next(iter(amounts), "") if x is None else find_column(table, x)
-        if x not in amounts:
-            hint = f"Choose x from {listed(amounts, last='or')}." if amounts else "These models have none."
-            raise InputError(f"Curves run along a numeric predictor. {hint}")
+        x = _amount(table, used, x)
         new, held = curves.grid(table, x, shown), [column for column in used if column != x]
-        first, order = shown[0], self._analysis.bound.order(names[0])
+        first, order = shown[0], bound.order(names[0])
         points, target = (table[x].to_numpy(float), curves.observed(first)[order]), first.target
         if target.classes and all(able[name].target.classes for name in names):
+            if truth is not None:
+                raise InputError("truth is one curve, and classes have one each. Leave it out.")
             binned = curves.class_shares(*points, target.classes)
             chances = {name: curves.chances(able[name], new, x, binned[1].columns) for name in names}
-            return rows.chances(
-                binned, chances, (x, f"Probability of each {self._analysis.response}"), held, ax
-            )
-        line = partial(
-            curves.line, new=new, x=x, seed=self._analysis.bound.problem.seed, median=target.survival
-        )
+            return rows.chances(binned, chances, (x, f"Probability of each {response}"), held, ax)
+        true = None if truth is None else curves.true_curve(truth, new[x])
+        line = partial(curves.line, new=new, x=x, seed=bound.problem.seed, median=target.survival)
         lines = {name: line({able[name].new_rows: 1.0}) for name in names}
         mixture: dict[NewRows, float] = {able[name].new_rows: weight for name, weight in weights.items()}
-        if binary := target.event is not None or first.family.distribution == "bernoulli":
+        if binary := curves.is_binary(first):
             points = curves.binned_means(*points, int(np.clip(len(table) // 15, 4, 20)))
         shares = binary or target.trials is not None
-        titles = x, (f"Share of {self._analysis.response}" if shares else self._analysis.response)
+        titles, average = (
+            (x, f"Share of {response}" if shares else response),
+            line(mixture) if mixture else None,
+        )
         sides = None if target.censoring is None else target.censoring[order]
-        return rows.fitted(points, lines, line(mixture) if mixture else None, titles, held, shares, sides, ax)
+        return rows.fitted(points, lines, average, titles, held, shares, sides, true, ax)
 
     def survival(self, by: str | None = None, models: Names = None, *, ax: Axes | None = None) -> Figure:
         """The Kaplan–Meier curve against each model's mean curve for the same rows.
@@ -90,10 +133,29 @@ class FitPlots:
         fits = {name: fit for name, fit in multilevel_fits(self._analysis.bound).items() if fit.groups}
         table = fits[self._analysis.one(model, fits, "group terms")].group_effects()
         panels = table.groupby(["factor", "effect"], sort=False).ngroup()
-        return effects.group_effects(table[panels < _MOST_EFFECTS])
+        return effects.group_effects(table[panels < MOST_EFFECTS])
 
     def smooths(self, model: str | None = None) -> Figure:
         """Each smooth in its 95% band, centred and on the scale of the link."""
         fits = {name: fit for name, fit in multilevel_fits(self._analysis.bound).items() if fit.has_smooths}
         fit = fits[self._analysis.one(model, fits, "smooths")]
         return effects.smooths(fit.smooths())
+
+
+def _amount(table: pd.DataFrame, used: list[str], x: str | None) -> str:
+    amounts = [column for column in used if curves.is_amount(table[column])]
+    x = next(iter(amounts), "") if x is None else find_column(table, x)
+    if x not in amounts:
+        hint = f"Choose x from {listed(amounts, last='or')}." if amounts else "These models have none."
+        raise InputError(f"Curves run along a numeric predictor. {hint}")
+    return x
+
+
+def _predictor(fit: RegressionFit, model: str, column: str) -> str:
+    used = curves.predictors([fit])
+    try:
+        return find_column(fit.table[used], column)
+    except InputError:
+        raise InputError(
+            f"{model} has no predictor {column!r}. Choose from {listed(used, last='or')}."
+        ) from None

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from whichmodel.api.compare import curves
+from whichmodel.api.compare import coefficients, curves, effect_axes
 from whichmodel.api.compare.analysis import Analysis
 from whichmodel.api.compare.check_plots import check_panels
 from whichmodel.api.compare.fit_plots import MOST_CURVES
@@ -13,16 +13,31 @@ from whichmodel.api.compare.held_out import is_binary, score_held_out
 from whichmodel.api.compare.multilevel import multilevel_fits
 from whichmodel.api.compare.plots import ComparisonPlots
 from whichmodel.api.compare.sweeps import find_sweep
-from whichmodel.api.compare.table_plots import MOST_RANKED
+from whichmodel.api.compare.table_plots import MOST_LINES, MOST_RANKED
 from whichmodel.core.quantities import LOG_EVIDENCE
+from whichmodel.present.labels import short_labels
 from whichmodel.present.report import Panel
 
 _FEWEST_SCORED = 10
+_LONGEST_NAME = 60
 
 
 def panels(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
-    for section in (_standings, _sweep, _effects, _predictions, _rows, _checks, _draws):
+    for section in (_standings, _sweep, _coefficients, _effects, _predictions, _rows, _checks, _draws):
         yield from section(analysis, plot)
+
+
+def _named(analysis: Analysis, name: str) -> str:
+    """For a caption, where a long formula is told by how it differs from the recommended one."""
+    recommended = analysis.decision.recommended
+    if len(name) <= _LONGEST_NAME or recommended is None:
+        return name
+    if name == recommended:
+        return "the recommended one"
+    labels = short_labels([recommended, name], _LONGEST_NAME)
+    if "…" not in labels[name] or "…" not in labels[recommended]:
+        return name
+    return f"{labels[name]}, where the recommended one is {labels[recommended]}"
 
 
 def _standings(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
@@ -47,19 +62,27 @@ def _sweep(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
             yield Panel("AIC, BIC and elpd", _CRITERIA, plot.criteria)
 
 
+def _coefficients(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
+    if len(able := analysis.with_estimates) > 1:
+        names = analysis.chosen(None, MOST_LINES, able, "estimates")
+        if any(coefficients.slopes(analysis.estimates(name)) for name in names):
+            yield Panel("Coefficients", _COEFFICIENTS, plot.coefficients)
+
+
 def _effects(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
-    if fit := multilevel_fits(analysis.bound).get(chosen := analysis.decision.leader):
+    chosen = analysis.decision.leader
+    own = curves.regression_fits(analysis.bound).get(chosen)
+    if own and effect_axes.with_effects(own) and not curves.only_predictor(analysis.bound):
+        yield Panel(
+            "Effect of each predictor", f"{_EFFECTS} Model: {_named(analysis, chosen)}.", plot.effects
+        )
+    if fit := multilevel_fits(analysis.bound).get(chosen):
         if fit.groups:
-            yield Panel("Each group's effects", f"{_GROUPS} Model: {chosen}.", plot.group_effects)
+            yield Panel(
+                "Each group's effects", f"{_GROUPS} Model: {_named(analysis, chosen)}.", plot.group_effects
+            )
         if fit.has_smooths:
-            yield Panel("Smooths", f"{_SMOOTHS} Model: {chosen}.", plot.smooths)
-
-
-def _only_predictor(analysis: Analysis) -> str | None:
-    """The one column that the models with curves read, if it is an amount."""
-    fits, table = curves.with_curves(analysis.bound)
-    used = curves.predictors(fits.values())
-    return used[0] if len(used) == 1 and curves.is_amount(table[used[0]]) else None
+            yield Panel("Smooths", f"{_SMOOTHS} Model: {_named(analysis, chosen)}.", plot.smooths)
 
 
 def _predictions(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
@@ -67,7 +90,7 @@ def _predictions(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
     fits = curves.with_curves(bound)[0]
     if timed := any(fit.target.survival for fit in fits.values()):
         yield Panel("Survival curves", _SURVIVAL, plot.survival)
-    if x := _only_predictor(analysis):
+    if x := curves.only_predictor(analysis.bound):
         shown = analysis.contrasting(None, MOST_CURVES, fits, "fitted curve")
         by_class = all(fits[name].target.classes for name in shown)
         how = _CHANCES if by_class else _MEDIANS if timed else _CURVES
@@ -95,8 +118,11 @@ def _rows(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
     if not (decision := analysis.board.by_prediction) or len(decision.behind) < 2 or not decision.rows:
         return
     model = analysis.one(None, decision.behind, "held-out score")
-    how = f"{_DIFFERENCES} A is {model}, and B is {analysis.rival_of(model)}."
-    yield Panel("Where a model wins", how, partial(plot.differences, against=_only_predictor(analysis)))
+    pair = model, analysis.rival_of(model)
+    how = _DIFFERENCES + f" A is {pair[0]}, and B is {pair[1]}." * (max(map(len, pair)) <= _LONGEST_NAME)
+    yield Panel(
+        "Where a model wins", how, partial(plot.differences, against=curves.only_predictor(analysis.bound))
+    )
 
 
 def _checks(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
@@ -104,9 +130,9 @@ def _checks(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
     routine, chosen = analysis.checker.routine, analysis.decision.leader
     response = analysis.bound.target.response
     if chosen in routine and not routine[chosen].binary:
-        yield from check_panels(routine[chosen], chosen, response)
+        yield from check_panels(routine[chosen], _named(analysis, chosen), response)
     for name in [n for n, check in routine.items() if check.failed and (n != chosen or check.binary)][:1]:
-        for panel in check_panels(routine[name], name, response, brief=True):
+        for panel in check_panels(routine[name], _named(analysis, name), response, brief=True):
             yield Panel(f"{panel.title}: a model that fails", panel.how_to_read, panel.draw)
 
 
@@ -116,11 +142,13 @@ def _draws(analysis: Analysis, plot: ComparisonPlots) -> Iterator[Panel]:
     if worst := record.column("max_k"):
         strained = [name for name, k in worst.items() if k > record.models[name].values["k_threshold"]]
         name = analysis.one(None, strained or worst, "posterior draws")
-        yield Panel("Pareto k", f"{_PARETO} Model: {name}.", partial(plot.pareto_k, name))
+        yield Panel("Pareto k", f"{_PARETO} Model: {_named(analysis, name)}.", partial(plot.pareto_k, name))
     if (trace := analysis.trace(chosen)) and not trace.independent:
-        yield Panel("Traces", f"{_TRACES} Model: {chosen}.", plot.trace)
+        yield Panel("Traces", f"{_TRACES} Model: {_named(analysis, chosen)}.", plot.trace)
     if record.models[chosen].stated_prior:
-        yield Panel("Prior and posterior", f"{_PRIORS} Model: {chosen}.", plot.prior_posterior)
+        yield Panel(
+            "Prior and posterior", f"{_PRIORS} Model: {_named(analysis, chosen)}.", plot.prior_posterior
+        )
 
 
 _COMPARISON = (
@@ -135,6 +163,14 @@ _ERRORS = (
     "Training error only falls as a model grows. Held-out error stops falling where the growth fits noise."
 )
 _CRITERIA = "Each criterion favours the model where its line touches zero. BIC charges the most for size."
+_COEFFICIENTS = (
+    "Each coefficient has its own axis. See whether its sign and size hold from model to model. "
+    "An interaction or a power changes what its main effect means."
+)
+_EFFECTS = (
+    "What the model predicts as one predictor changes and the others stay fixed. The data should scatter "
+    "evenly around it. It shows association, not cause."
+)
 _CURVES = "Each line is a model's mean, in its 95% band. Look for stretches where the points lie to one side."
 _CHANCES = "Each line is a model's probability of one class. It should run through the points of its colour."
 _MEDIANS = "Each line is a model's median time. A triangle is a censored row, whose event came later."

@@ -11,7 +11,7 @@ from whichmodel.core.estimates import EstimateTable
 
 @dataclass(frozen=True, eq=False)
 class PlotTables:
-    """`gaps` gives, for each of the `bases`, the frame of `decide.table.gaps_on`.
+    """`gaps` gives, for each of the `bases`, a frame as from `decide.table.gaps_on`.
 
     The first basis is the one that ranked the predictions. `estimates` takes any model in `scales`, which
     says what each one's linear predictor measures, such as "log(count)".

@@ -13,7 +13,6 @@ from whichmodel.checks.shapes import densities
 from whichmodel.core.arrays import Floats, Names
 from whichmodel.core.errors import InputError
 from whichmodel.core.wording import suggestion
-from whichmodel.models.fit import RegressionFit
 from whichmodel.present.figures import posteriors, rows
 from whichmodel.tables.columns import find_column
 
@@ -66,20 +65,12 @@ class RowPlots:
 
     def trace(self, model: str | None = None, parameters: Names = None) -> Figure:
         """Each chain's draws, in order."""
-        return posteriors.traces(
-            self._draws(
-                model,
-                parameters,
-                [n for n, fit in self._analysis.bound.fits.items() if fit.draws],
-                "parameter draws",
-            )[1]
-        )
+        able = [name for name, fit in self._analysis.bound.fits.items() if fit.draws]
+        return posteriors.traces(self._draws(model, parameters, able, "parameter draws")[1])
 
     def prior_posterior(self, model: str | None = None, parameters: Names = None) -> Figure:
         """The density of each parameter before and after the data, around where the posterior lies."""
-        fits = {
-            name: fit for name, fit in self._analysis.bound.fits.items() if isinstance(fit, RegressionFit)
-        }
+        fits = curves.regression_fits(self._analysis.bound)
         name, draws = self._draws(model, parameters, list(fits), "known prior")
         panels = {}
         for parameter, chains in draws.items():

@@ -26,11 +26,13 @@ def search_panels(plot: SearchPlots, case: SearchCase, of_comparison: Iterable[P
         yield Panel(f"Importance of each term{some}", _IMPORTANCE, plot.importance)
     for panel in (each for each in of_comparison if not each.title.startswith("Gap to")):
         held_out = "held-out" in panel.title.lower()
-        yield replace(panel, how_to_read=panel.how_to_read + _FLATTERED * held_out)
+        intervals = panel.title.startswith(("Coefficients", "Effect of"))
+        yield replace(panel, how_to_read=panel.how_to_read + _FLATTERED * held_out + _NARROW * intervals)
 
 
 _PATH = "Each point is the best that was scored. A flat top leaves the number of terms unsettled."
 _FLATTERED = " These rows helped to choose the terms, which flatters the models."
+_NARROW = " These rows chose the terms, so the effects may be too large and the intervals too narrow."
 _IMPORTANCE = (
     "The share of all the models' weight that has the term. It says how sure its place is, not how large "
     "its effect. Terms that can stand in for each other split their share."

@@ -7,17 +7,22 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Annotation
 
 from whichmodel.present.figures import repeats, scales, style
+
+_MOST_WRITTEN = 6
 
 
 def coefficients(rows: pd.DataFrame, models: Sequence[str], note: str, ax: Axes | None = None) -> Figure:
     """A panel for each `parameter` on each `scale`, in which every `model` keeps its place and colour."""
     models = [name for name in models if name in set(rows["model"])]
     panels, mixed = list(rows.groupby(["parameter", "scale"], sort=False)), rows["scale"].nunique() > 1
-    height = 0.62 + 0.13 * max(len(models), 2) + 0.16 * mixed
+    height = 0.72 + 0.13 * max(len(models), 2) + 0.16 * mixed
     figure, axes = style.panels_or(ax, len(panels), "parameters", height)
-    room = 30 if len(panels) > 1 else 56
+    if ax is None:
+        figure.set_layout_engine("constrained", h_pad=0.06, wspace=0.08)
+    room = 28 if len(panels) > 1 else 56
     titles = dict(zip(names := rows["parameter"].unique(), style.labels(names, room), strict=True))
     for panel, ((parameter, scale), found) in zip(axes, panels, strict=True):
         panel.axvline(0, color=style.GREY, linewidth=0.8)
@@ -25,18 +30,25 @@ def coefficients(rows: pd.DataFrame, models: Sequence[str], note: str, ax: Axes 
             look = style.point_style(place := models.index(model))
             panel.plot([low, high], [place, place], color=look["color"], linewidth=1.6)
             panel.plot([estimate], [place], **look)
-        of = f"\nin models of {style.label(scale, room - 10)}" * mixed
+        of = f"\nmodel scale: {style.label(scale, room - 9)}" * mixed
         panel.set_title(titles[parameter] + of, fontsize=9.5, loc="left", pad=3)
         panel.set(yticks=[], ylim=(len(models) - 0.3, -0.7))
         panel.spines["left"].set_visible(False)
         scales.fitting(panel, wide=len(panels) == 1)
     marks = [Line2D([], [], **style.point_style(place)) for place in range(len(models))]
     style.shared_legend(axes, marks, style.model_labels(models, 56))
-    scale = "" if mixed else f", in models of {rows['scale'].iloc[0]}"
-    style.footnote(axes, f"Estimates with 95% intervals{scale}.", note, style.model_key(models, 56))
+    scale = "" if mixed else f" The model scale is {rows['scale'].iloc[0]}."
+    style.footnote(axes, f"Estimates with 95% intervals.{scale}", note, style.model_key(models, 56))
     return figure
 
 
 def covariance(matrix: pd.DataFrame, note: str, ax: Axes | None = None) -> Figure:
     errors = np.sqrt(np.diag(matrix))
-    return repeats.heat_map(matrix / np.outer(errors, errors), "Correlation")
+    written = "The numbers are covariances, and the colours correlations. " * (len(matrix) <= _MOST_WRITTEN)
+    figure, ax = style.one_panel(ax, min(2.9 + 0.25 * len(matrix), 5.0))
+    earlier = len(ax.texts)
+    repeats.heat_map(matrix / np.outer(errors, errors), "Correlation", written + note, ax)
+    cells = [text for text in ax.texts[earlier:] if not isinstance(text, Annotation)]
+    for cell, value in zip(cells, matrix.to_numpy().flat, strict=False):
+        cell.set(text=scales.number(float(f"{value:.2g}")), fontsize=8 if len(matrix) < 6 else 7)
+    return figure

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from whichmodel.core.arrays import Bools, Floats, Ints
@@ -28,6 +27,7 @@ def fitted(
     held: Sequence[str],
     shares: bool,
     sides: Ints | None = None,
+    truth: pd.Series | None = None,
     ax: Axes | None = None,
 ) -> Figure:
     """Each frame is a prediction indexed by x. `shares` have no interval for a new row.
@@ -41,7 +41,7 @@ def fitted(
     for side, marker, name in ((LEFT, "v", "censored: at most this"), (RIGHT, "^", "censored: beyond this")):
         if len(some := shown[sides[shown] == side]):
             ax.plot(x[some], y[some], marker, color=style.GREY, fillstyle="none", ms=4, mew=0.6, label=name)
-    for position, (name, line) in enumerate(zip(style.labels(lines, 50), lines.values(), strict=True)):
+    for position, (name, line) in enumerate(zip(style.model_labels(lines, 40), lines.values(), strict=True)):
         look = style.line_style(position)
         has_mean = line["mean"].notna().all()
         centre, label = ("mean", name) if has_mean else ("median", f"{name} (median)")
@@ -54,6 +54,8 @@ def fitted(
             ("mean", "averaged") if average["mean"].notna().all() else ("median", "averaged (median)")
         )
         ax.plot(average[centre], color="black", linewidth=1.1, dashes=(1, 1.5), label=label, zorder=6)
+    if truth is not None:
+        ax.plot(truth, color="black", linewidth=2.4, alpha=0.8, label="truth", zorder=4)
     if not shares:
         first = next(iter(lines.values()))
         ax.plot(first["low"], color=style.BLUE, linewidth=0.6, label="95% of new rows")
@@ -63,6 +65,7 @@ def fitted(
         low, high = np.clip(ax.dataLim.intervaly, y.min() - 0.3 * span, y.max() + 0.3 * span)
         ax.set_ylim(low - 0.03 * span, high + 0.03 * span)
     _name_axes(ax, titles, held)
+    style.footnote([ax], style.model_key(lines, 40))
     return figure
 
 
@@ -81,10 +84,11 @@ def chances(
         ax.plot(x, shares.iloc[:, k], marker, color=colour, markersize=4, alpha=0.7, label=name)
         for line, dash in zip(lines.values(), dashes, strict=True):
             ax.plot(line.iloc[:, k], color=colour, linestyle=dash, linewidth=1.3)
-    for name, dash in zip(style.labels(lines, 50), dashes, strict=True):
+    for name, dash in zip(style.model_labels(lines, 50), dashes, strict=True):
         ax.plot([], color="black", linestyle=dash, linewidth=1.3, label=name)
     ax.set_ylim(bottom=-0.02)
     _name_axes(ax, titles, held)
+    style.footnote([ax], style.model_key(lines, 50))
     return figure
 
 
@@ -108,7 +112,7 @@ def differences(
     figure, ax = style.one_panel(ax)
     compressed = scales.compress(ax, "y", gain, float(np.median(np.abs(gain))), ratio=40)
     x, shown = _placed(ax, along), _with_extremes(gain)
-    first, second = style.labels(names, 46)
+    first, second = style.model_labels(names, 46)
     ax.axhline(0, color=style.GREY, linewidth=0.8)
     _scatter(ax, x, gain, shown[gain[shown] >= 0], style.BLUE, f"A wins: {first}", len(shown))
     _scatter(ax, x, gain, shown[gain[shown] < 0], style.RED, f"B wins: {second}", len(shown))
@@ -117,6 +121,7 @@ def differences(
     measure = f"{basis.row_measure}, B − A" if basis.is_error else "elpd, A − B"
     ax.set(xlabel=_thinning(along.name, shown, gain), ylabel=measure + " (compressed)" * compressed)
     style.legend(ax)
+    style.footnote([ax], style.model_key(names, 46))
     return figure
 
 
@@ -162,8 +167,7 @@ def _placed(ax: Axes, along: pd.Series) -> Any:
         scales.plain(ax.xaxis, 6, whole=along.dtype.kind != "f")
         return along.to_numpy(float)
     if along.dtype.kind == "M":
-        ax.xaxis.set_major_locator(locator := AutoDateLocator(maxticks=7))  # type: ignore[no-untyped-call]
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        scales.dates(ax.xaxis)
         return along.dt.tz_localize(None).to_numpy()
     codes, levels = pd.factorize(along, sort=True)
     ticks = np.arange(0, len(levels), -(-len(levels) // _MOST_LEVELS))

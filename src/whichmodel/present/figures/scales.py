@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullFormatter, NullLocator
 
 from whichmodel.core.arrays import Floats
 
@@ -31,12 +32,37 @@ def plain(axis: Axis, most: int = 7, whole: bool = False) -> None:
 
 
 def fitting(ax: Axes, wide: bool) -> None:
-    """Plain ticks along x, and fewer where the numbers are long or the panel is half as wide as the figure."""
+    """Plain ticks along x, and fewer where the numbers are long or the panel is narrow."""
     for most in range(7 if wide else 5, 1, -1):
         plain(ax.xaxis, most)
         longest = max(len(number(tick)) for tick in ax.xaxis.get_majorticklocs())
         if most * (longest + 2) <= (56 if wide else 28):
             return
+
+
+def dates(axis: Axis, most: int = 7) -> None:
+    axis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=most))  # type: ignore[no-untyped-call]
+    axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+
+
+def logarithmic(ax: Axes, which: Literal["x", "y"], low: float, high: float) -> None:
+    """For values from `low` to `high`."""
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    (ax.set_xscale if which == "x" else ax.set_yscale)("log", nonpositive="mask")
+    if high < (100 if which == "x" else 1000) * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter(FuncFormatter(number))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def by_range(ax: Axes, which: Literal["x", "y"], losses: Floats) -> bool:
+    """Go logarithmic if none is negative and they span over a power of ten. Says whether it did."""
+    positive = losses[np.isfinite(losses) & (losses > 0)]
+    if len(positive) and not (losses < 0).any() and positive.max() > 10 * positive.min():
+        logarithmic(ax, which, positive.min(), positive.max())
+        return True
+    plain(ax.xaxis if which == "x" else ax.yaxis, 6)
+    return False
 
 
 def compress(ax: Axes, which: Literal["x", "y"], values: Floats, detail: float, ratio: float = 20) -> bool:

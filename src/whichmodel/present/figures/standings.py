@@ -10,12 +10,12 @@ from whichmodel.core.arrays import Ints
 from whichmodel.core.quantities import LOG_SCORE, Quantity
 from whichmodel.present.figures import scales, style
 
-_ROOM = 56  # Characters in a model's name.
+ROOM = 56  # Characters in a model's name.
 _BEHIND_TEXT = {"facecolor": "white", "edgecolor": "none", "pad": 0.8, "alpha": 0.85}
 
 
 def gaps(table: pd.DataFrame, recommended: str | None, basis: Quantity, ax: Axes | None = None) -> Figure:
-    """`table` has the `gap` to the best, its error `dse`, the model's own `se`, and whether it is `reliable`."""
+    """`table` has the `gap` to the best, its error `dse`, the model's own `se`, and if it is `reliable`."""
     figure, ax = style.one_panel(ax, height=1.0 + 0.44 * len(table))
     (gap, paired, own), at = table[["gap", "dse", "se"]].to_numpy().T, np.arange(len(table))
     finite = np.where(np.isfinite(gap), gap, np.nan)
@@ -26,19 +26,19 @@ def gaps(table: pd.DataFrame, recommended: str | None, basis: Quantity, ax: Axes
     compressed = scales.compress(ax, "x", ends, detail, ratio=12)
     ax.axvline(0, color=style.GREY, linewidth=0.8, zorder=0.4)
     if np.isfinite(own).any():
-        ax.hlines(at, finite - 2 * own, finite + 2 * own, "#C9CED4", linewidth=7, label="±2 own errors")
+        ax.hlines(at, finite - 2 * own, finite + 2 * own, style.PALE, linewidth=7, label="±2 own errors")
         ax.hlines(at, finite - 2 * paired, finite + 2 * paired, style.BLUE, lw=2, label="±2 paired errors")
     marked = table.index == recommended
     ax.plot(finite[~marked], at[~marked], "o", color=style.BLUE, markersize=5)
     if marked.any():
         ax.plot(finite[marked], at[marked], "D", color=style.RED, markersize=6, label="recommended")
     marks = np.where(np.isinf(gap), ": −∞", np.where(table["reliable"], "", " (unreliable)"))
-    _names_above(ax, [a + b for a, b in zip(style.model_labels(table.index, _ROOM), marks, strict=True)], at)
+    _names_above(ax, [a + b for a, b in zip(style.model_labels(table.index, ROOM), marks, strict=True)], at)
     ax.set_xlabel(scales.noted(f"{_measure(basis)} the best", compressed))
     if ax.get_legend_handles_labels()[1]:
         place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.1}
         ax.legend(ncols=3, frameon=False, fontsize=9, **place)
-    style.footnote([ax], style.model_key(table.index, _ROOM))
+    style.footnote([ax], style.model_key(table.index, ROOM))
     return figure
 
 
@@ -58,9 +58,19 @@ def probabilities(values: pd.Series, ax: Axes | None = None) -> Figure:
     ax.bar_label(bars, texts, padding=4, fontsize=8.5, color=style.BLUE)
     ax.set(xlim=(0, 1.14), xlabel="Posterior probability", xticks=np.linspace(0, 1, 5))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    _names_above(ax, style.model_labels(values.index, _ROOM), at)
-    style.footnote([ax], style.model_key(values.index, _ROOM))
+    _names_above(ax, style.model_labels(values.index, ROOM), at)
+    style.footnote([ax], style.model_key(values.index, ROOM))
     return figure
+
+
+def losses(table: pd.DataFrame, measure: str, ax: Axes) -> None:
+    """A row for each model, with a mark for each column."""
+    at = np.arange(len(table))
+    for position, (name, values) in enumerate(table.items()):
+        ax.plot(values, at + 0.04 * (2 * position - 1), label=name, **style.point_style(position))
+    ax.set_xlabel(measure + " (log scale)" * scales.by_range(ax, "x", table.to_numpy()))
+    _names_above(ax, style.model_labels(table.index, ROOM), at)
+    style.legend(ax)
 
 
 def _names_above(ax: Axes, names: list[str], at: Ints) -> None:

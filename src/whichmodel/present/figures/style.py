@@ -24,7 +24,7 @@ from whichmodel.present.text import printable
 # Okabe and Ito's palette, without the yellow that vanishes on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 BLUE, RED, GREEN, PINK, ORANGE, SKY = COLOURS
-GREY = "#7A828B"
+GREY, PALE = "#7A828B", "#C9CED4"
 MARKERS = "osD^vP"
 _DASHES = ("-", "--", "-.", ":")
 
@@ -32,7 +32,7 @@ _DASHES = ("-", "--", "-.", ":")
 WIDTH = 5.4
 HEIGHT = 3.7
 _NOTE_LINE, _LEGEND_LINE = 0.14, 0.2
-_NOTE_LETTERS = 78
+_NOTE_LETTERS = 84
 
 
 class _NotebookFigure(Figure):
@@ -62,6 +62,13 @@ def panel_grid(count: int, columns: int = 2, height: float = 2.4, **shared: Any)
         axes[position].remove()
         axes[position - columns].tick_params(labelbottom=True)
     return figure, [_styled(ax) for ax in axes[:count]]
+
+
+def mosaic(rows: Any, heights: Sequence[float]) -> tuple[Figure, dict[str, Axes]]:
+    """Axes by name. One whose name is repeated along a row spans those columns."""
+    figure = _NotebookFigure(figsize=(WIDTH, sum(heights)), dpi=120, layout="constrained")
+    axes = figure.subplot_mosaic(rows, height_ratios=[height - 0.7 for height in heights])
+    return figure, {name: _styled(ax) for name, ax in axes.items()}
 
 
 def panels_or(
@@ -96,6 +103,11 @@ def line_style(position: int) -> dict[str, Any]:
 def point_style(position: int) -> dict[str, Any]:
     colour, marker = COLOURS[position % len(COLOURS)], MARKERS[position % len(MARKERS)]
     return {"color": colour, "marker": marker, "markersize": 4.5, "linestyle": ""}
+
+
+def beside(position: int, count: int) -> float:
+    """How far to shift one of several marks that share a place on an axis of whole numbers."""
+    return (position - (count - 1) / 2) * 0.7 / count
 
 
 def legend(ax: Axes) -> None:

@@ -7,18 +7,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from whichmodel.core.arrays import Floats
-from whichmodel.present.figures import scales, style
+from whichmodel.present.figures import checks, scales, style
 
 _DASHES = ("--", ":", "-.", (0, (6, 1, 1, 1, 1, 1)))
 
 
-def simulated(times: Floats, curves: Floats, response: str, ax: Axes | None = None) -> Figure:
-    """The first curve is the data's."""
+def simulated(models: Mapping[str, tuple[Floats, Floats]], response: str, ax: Axes | None = None) -> Figure:
+    """Each model has times, and at them the data's curve and then its own."""
     figure, ax = style.one_panel(ax, 3.2)
+    times, curves = next(iter(models.values()))
     ax.step(times, curves[0], where="post", color="black", linewidth=2, label="Kaplan–Meier", zorder=3)
-    lines = ax.step(times, curves[1:].T, where="post", color=style.SKY, linewidth=0.7, alpha=0.6)
-    lines[0].set_label("simulated, and censored alike")
+    sheaves = {name: curves[1:] for name, (_, curves) in models.items()}
+    checks.thin_lines(ax, times, sheaves, "simulated, and censored alike", drawstyle="steps-post")
     _finish(ax, response)
+    style.footnote([ax], style.model_key(models, 50))
     return figure
 
 
@@ -34,7 +36,9 @@ def fitted(
     colours = style.COLOURS if apart else ("black",)
     for name, curve, colour in zip(style.labels(observed, 30), observed.values(), colours, strict=False):
         ax.step(curve.index, curve, where="post", color=colour, linewidth=1.3, label=name)
-    for position, (name, curves) in enumerate(zip(style.labels(models, 50), models.values(), strict=True)):
+    for position, (name, curves) in enumerate(
+        zip(style.model_labels(models, 50), models.values(), strict=True)
+    ):
         if not apart:
             ax.plot(curves[0], label=name, **style.line_style(position))
             continue
@@ -43,6 +47,7 @@ def fitted(
         for curve, colour in zip(curves, colours, strict=False):
             ax.plot(curve, color=colour, linestyle=dashes, linewidth=1.1)
     _finish(ax, response)
+    style.footnote([ax], style.model_key(models, 50))
     return figure
 
 

@@ -3,23 +3,26 @@
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from whichmodel.present.figures import scales, style
 
 
-def errors(steps: pd.Series, scores: pd.DataFrame, recommended: str | None, ax: Axes | None = None) -> Figure:
+def errors(
+    steps: pd.Series, scores: pd.DataFrame, recommended: str | None, measure: str, ax: Axes | None = None
+) -> Figure:
     figure, ax = _lines(steps, scores, recommended, ax)
-    low, high = scores[scores > 0].min().min(), scores.max().max()
-    if wide := high > 10 * low:
-        ax.set_yscale("log", nonpositive="mask")
-        if high < 1000 * low:
-            ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        ax.yaxis.set_major_formatter(FuncFormatter(scales.number))
-        ax.yaxis.set_minor_formatter(NullFormatter())
-    else:
-        scales.plain(ax.yaxis)
-    ax.set_ylabel("Mean squared error" + " (log scale)" * bool(wide))
+    ax.set_ylabel(measure + " (log scale)" * scales.by_range(ax, "y", scores.to_numpy()))
+    return figure
+
+
+def fit_and_errors(steps: pd.Series, r2: pd.Series, scores: pd.DataFrame, recommended: str | None) -> Figure:
+    figure, axes = style.mosaic([["r2"], ["errors"]], [2.0, 3.0])
+    top, bottom = axes.values()
+    _lines(steps, r2.to_frame("R² on the training rows"), recommended, top)
+    top.set(xlabel="", ylabel="R²")
+    scales.plain(top.yaxis, 5)
+    errors(steps, scores, recommended, "Mean squared error", bottom)
+    top.sharex(bottom)
     return figure
 
 
@@ -40,7 +43,7 @@ def _lines(
         ax.plot(steps, values, marker=marker, markersize=4, label=name, **style.line_style(position))
     if recommended in steps.index:
         ax.axvline(steps[recommended], color=style.GREY, linestyle=":", label="recommended")
-    ax.set_xlabel(style.label(steps.name, 56))
+    ax.set_xlabel(style.label(steps.name, 60))
     scales.plain(ax.xaxis, 10, whole=True)
     place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.1, "columnspacing": 1.2}
     ax.legend(ncols=4, frameon=False, fontsize=9, **place)

@@ -258,3 +258,25 @@ def test_a_fitted_truth_keeps_its_group_column():
         ["y ~ 1", "y ~ trait"], "y ~ trait", data=table, group="subject", replicates=4, criteria="cv"
     )
     assert result.failed == {60: 0}
+
+
+def test_the_side_of_the_outliers_changes_only_their_signs():
+    def moves(**side):
+        truth = wm.Polynomial([1, 2], noise_variance=0, outliers=8, outlier_size=7, **side)
+        table = truth(30, np.random.default_rng(0))
+        return (table["y"] - 1 - 2 * table["x"]).to_numpy()
+
+    both = moves()
+    assert both.min() == pytest.approx(-7) and both.max() == pytest.approx(7)
+    assert moves(outlier_side="up") == pytest.approx(abs(both))
+    assert moves(outlier_side="down") == pytest.approx(-abs(both))
+    for wrong in ({"outlier_side": "left"}, {"outlier_side": "up", "outlier_size": -1}):
+        with pytest.raises(wm.InputError, match="side"):
+            wm.Polynomial([1], **wrong)
+
+
+def test_outliers_on_one_side_give_the_true_model_an_intercept():
+    truth = wm.Polynomial([0, 2], outliers=20, outlier_side="up")
+    result = wm.study(["y ~ 0 + x", "y ~ x"], truth, sizes=60, replicates=3, criteria="aic")
+    assert result.truth == "y ~ x"
+    assert result.regret["regret"].tolist() == [0]

@@ -25,10 +25,18 @@ def output(capsys, *arguments):
 
 def test_study_passes_every_option_of_the_generator(capsys):
     options = "--polynomial -1,0,0.5 --x grid --x-range -1,2 --noise-mean -1 --noise-variance 2 --outliers 2 "
+    options += "--outlier-side down "
     options += "--outlier-size 4 --sizes 20,40 --replicates 30 --criteria cv --folds 3 --seed 5 --format csv"
     printed = output(capsys, "study", "-m", "y ~ poly(x, 1..3)", *options.split())
     truth = wm.Polynomial(
-        [-1, 0, 0.5], x="grid", x_range=(-1, 2), noise_mean=-1, noise_variance=2, outliers=2, outlier_size=4
+        [-1, 0, 0.5],
+        x="grid",
+        x_range=(-1, 2),
+        noise_mean=-1,
+        noise_variance=2,
+        outliers=2,
+        outlier_size=4,
+        outlier_side="down",
     )
     expected = wm.study(
         "y ~ poly(x, 1..3)", truth, sizes=[20, 40], replicates=30, criteria="cv", cv=3, seed=5

@@ -51,3 +51,37 @@ def test_what_is_written_reads_back_close_to_the_typical_value(seed):
     assert [float(text.replace(",", "")) for text in written(values)] == pytest.approx(
         values, rel=0.006, abs=0
     )
+
+
+def estimates(*rows):
+    return Table(pd.DataFrame(rows, columns=["estimate", "se"]), by_row=("estimate", "se"))
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ((0.61023, 0.05871), ["0.610", "0.059"]),
+        ((25_732.4, 5_875.1), ["25,732", "5,875"]),
+        ((3.104e-6, 5.9e-7), ["3.10e-06", "0.59e-06"]),
+        ((-2.5732e9, 5.875e8), ["-2.57e+09", "0.59e+09"]),
+        ((1234.56789, 0.00123), ["1,234.5679", "0.0012"]),
+        ((1_000_000_003.21, 0.52), ["1,000,000,003.21", "0.52"]),
+        ((-1e-9, 0.5), ["0.000", "0.500"]),
+        ((2.0, 3e-16), ["2.00", "3.0e-16"]),
+        ((0.61023, np.nan), ["0.610", ""]),
+        ((np.nan, np.inf), ["", "inf"]),
+    ],
+)
+def test_an_estimate_has_three_digits_and_its_error_at_least_two(row, expected):
+    assert cells(estimates(row, (7.0, 1.0))).rows[0].cells == expected
+
+
+def test_decimal_points_line_up_where_rows_differ_in_precision():
+    rows = cells(estimates((0.61023, 0.05871), (25_732.4, 5_875.1), (4.24, 1.68))).aligned(" ", " ").rows
+    assert [row.cells[0].rjust(10) for row in rows] == ["     0.610", "25,732    ", "     4.24 "]
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1, 1e18])
+def test_close_values_stay_apart_in_any_units(unit):
+    texts = written(np.array([1.2341, 1.2348, 1.2362]) * unit)
+    assert len(set(texts)) == 3 and max(map(len, texts)) <= 10

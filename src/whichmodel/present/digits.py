@@ -12,7 +12,8 @@ from whichmodel.present.text import printable
 Writer = Callable[[float], str]
 
 _PLAIN = (1e-4, 1e7)  # Numbers that are typically outside this range get a power of ten.
-_MOST_DIGITS = 11  # An error smaller than this would show is taken for rounding.
+_HUGE = 1e11  # From here on, even a count or a total gets one.
+_MOST_DIGITS = 12  # An error smaller than this would show is taken for rounding.
 
 
 def written(values: Iterable[float]) -> list[str]:
@@ -35,14 +36,15 @@ def column_writer(column: Sequence[float], decimals: int | None = None, p_value:
     typical = median_low([abs(value) for value in finite if value] or [1])
     stated = 3 if p_value and decimals is None else decimals
     extra = _extra_digits(finite, typical) if stated is None else 0
-    if stated is None and not _PLAIN[0] <= typical < _PLAIN[1]:
+    are_counts = all_whole(finite) and typical < _HUGE
+    if stated is None and not (are_counts or _PLAIN[0] <= typical < _PLAIN[1]):
         digits = 2 + extra
         return _for_any_cell(lambda value: f"{value:.{digits}e}" if value else "0")
     if stated is not None:
         places = stated
     else:
-        places = 0 if all_whole(finite) else max(2 - _power(_least(finite, typical)) + extra, 0)
-    huge = min(max(10.0 ** min(8 - places, 6), 1e3 * typical), 1e11)
+        places = 0 if are_counts else max(2 - _power(_least(finite, typical)) + extra, 0)
+    huge = min(max(10.0 ** min(8 - places, 6), 1e3 * typical), _HUGE)
     tiny = 0 if stated is not None else 10.0**-places
 
     def write(value: float) -> str:

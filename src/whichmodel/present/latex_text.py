@@ -29,6 +29,7 @@ _MATHEMATICS = {
     "≥": r"\geq",
     "≠": r"\neq",
     "≈": r"\approx",
+    "′": "'",
     "∞": r"\infty",
     "→": r"\rightarrow",
     "↑": r"\uparrow",
@@ -47,10 +48,10 @@ _SIGNS = str.maketrans(
         "“": "{``}",
         "”": "{''}",
         "–": "{--}",
-        DIGIT_SPACE: r"\hphantom{0}",
-        POINT_SPACE: r"\hphantom{.}",
     }
 )
+_PADDING = re.compile(f"[{DIGIT_SPACE}{POINT_SPACE}]+")
+_PADS = str.maketrans({DIGIT_SPACE: "0", POINT_SPACE: "."})
 _MINUS = re.compile(r"(?<![^\s(])-(?=\d|inf\b| )")
 _LIGATURE = re.compile(r"(?<=-)(?=-)|(?<=')(?=')|(?<=,)(?=,)")
 _POWER = re.compile(r"(?<![^\s(−])(\d[\d,]*\.\d+)e\+?(-?)0*(\d+)(?![^\s),.;])")
@@ -70,4 +71,5 @@ def escaped(text: str) -> str:
 
 
 def _plain(text: str) -> str:
-    return "{}".join(piece.translate(_SIGNS) for piece in _LIGATURE.split(text))
+    text = "{}".join(piece.translate(_SIGNS) for piece in _LIGATURE.split(text))
+    return _PADDING.sub(lambda run: rf"\hphantom{{{run[0].translate(_PADS)}}}", text)

@@ -65,7 +65,7 @@ class Honest:
 
     def _rounded(self) -> pd.DataFrame:
         """Log scores differ by a few units however large they are, and errors are in the response's."""
-        styles = {key: "{:.5g}" if key == "mse" else "{:z,.1f}" for key in self.table}
+        styles = {key: "{:,.6g}" if key == "mse" else "{:z,.1f}" for key in self.table}
         texts = {key: self.table[key].map(style.format, na_action="ignore") for key, style in styles.items()}
         return pd.DataFrame(texts, dtype=object).fillna("")
 

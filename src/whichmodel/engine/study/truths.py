@@ -72,7 +72,8 @@ class Polynomial:
         if self.outliers:
             moved = rng.choice(n, self.outliers, replace=False)
             signs = rng.choice([-1, 1], self.outliers)  # Always drawn, so the side changes nothing else.
-            y[moved] += self.outlier_size * {"both": signs, "up": 1, "down": -1}[self.outlier_side]
+            ways = {"both": signs, "up": abs(signs), "down": -abs(signs)}
+            y[moved] += self.outlier_size * ways[self.outlier_side]
         return pd.DataFrame({"x": x, "y": y})
 
     def __str__(self) -> str:

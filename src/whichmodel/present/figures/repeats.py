@@ -135,7 +135,8 @@ def learning_curves(
     learning = learning[learning["model"].isin(names)]
     for position, (name, label) in enumerate(zip(names, style.model_labels(names, 48), strict=True)):
         rows, look = learning[learning["model"] == name], style.point_style(position)
-        ax.plot(rows["rows"], rows["test"], **look | {"linestyle": "-"}, label=label)
+        look["linestyle"] = "-"
+        ax.plot(rows["rows"], rows["test"], label=label, **look)
         ax.plot(rows["rows"], rows["train"], color=look["color"], linestyle=":")
     ax.set(xlabel="Training rows", ylabel=measure)
     style.footnote([ax], "Solid: test. Dotted: training.", style.model_key(names, 48))

@@ -10,6 +10,7 @@ from whichmodel.core.wording import listed
 from whichmodel.decide.decision import SMALL_GAP, Decision, Standing
 from whichmodel.engine.case import Case
 from whichmodel.formulas.syntax import column_node
+from whichmodel.present.labels import LONGEST
 from whichmodel.present.verdict.phrases import capital, gap, in_elpd, named
 
 _FORWARD = "predicting later rows from earlier ones"
@@ -19,7 +20,8 @@ def misfit(case: Case) -> Iterator[str]:
     if case.misfit is None:
         return
     leader = case.decision.leader
-    subject = f"The model {leader}" if case.alone else f"The leading model, {leader},"
+    name = "named below" if len(leader) > LONGEST and leader == case.decision.recommended else leader
+    subject = f"The model {name}" if case.alone else f"The leading model, {name},"
     yield f"{subject} fails the predictive checks: {case.misfit.shape}."
     if cure := case.cure:
         sample = f" on a sample of {cure.rows:,} rows" * (cure.rows < case.rows)

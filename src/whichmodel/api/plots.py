@@ -1,7 +1,11 @@
 """What every result's `plot` has in common."""
 
 import inspect
+from collections.abc import Collection
 from textwrap import fill
+
+from whichmodel.core.errors import InputError
+from whichmodel.core.wording import suggestion
 
 
 class Plots:
@@ -21,6 +25,18 @@ class Plots:
             for name, method in figures.items()
         ]
         return "\n".join(["Each of these methods returns a Matplotlib figure:", *lines])
+
+
+def drawable(names: list[str], known: Collection[str], able: Collection[str], needs: str) -> list[str]:
+    """The same names, if there are any and each is `able` to give what the figure `needs`."""
+    for name in names:
+        if name not in known:
+            raise InputError(f"There is no model {name!r}. {suggestion(str(name), known)}")
+        if name not in able:
+            raise InputError(f"This figure needs {needs}, which {name!r} does not give.")
+    if not names:
+        raise InputError(f"This figure needs {needs}, which no model gives.")
+    return names
 
 
 def _returns_figure(name: str, method: object) -> bool:

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from whichmodel.api.plots import Plots
+from whichmodel.api.plots import Plots, drawable
 from whichmodel.core.arrays import Floats, Names
 from whichmodel.core.errors import InputError
-from whichmodel.core.wording import suggestion
 from whichmodel.metrics.catalogue import METRICS
 from whichmodel.metrics.labels import confusion
 from whichmodel.metrics.predictions import Classes, Predictions
@@ -121,14 +120,7 @@ class ScorePlots(Plots):
             raise InputError("This figure is for classes. For regression, use predicted() or metrics().")
         able = self._giving(needs)
         names = [models] if isinstance(models, str) else list(models or able[:most])
-        for name in names:
-            if name not in self._ranked:
-                raise InputError(f"There is no model {name!r}. {suggestion(str(name), self._ranked)}")
-            if name not in able:
-                raise InputError(f"This figure needs {needs}, which {name!r} does not give.")
-        if not names:
-            raise InputError(f"This figure needs {needs}, which no model gives.")
-        return names
+        return drawable(names, self._ranked, able, str(needs))
 
     def _curves(self, models: Names, area: str) -> dict[str, tuple[Floats, Floats, float]]:
         curve = Ranking.roc_curve if area == "auc" else Ranking.precision_recall_curve

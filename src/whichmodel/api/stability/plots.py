@@ -7,10 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from whichmodel.api.plots import Plots
+from whichmodel.api.plots import Plots, drawable
 from whichmodel.core.arrays import Names
 from whichmodel.core.errors import InputError
-from whichmodel.core.wording import suggestion
 from whichmodel.present.figures import choices, repeats
 from whichmodel.present.report import Panel
 from whichmodel.present.stability import StabilityTables
@@ -118,14 +117,7 @@ class StabilityPlots(Plots):
                 if name in able
             ]
             names = [name for name in known if name in leading[:most]]
-        for name in names:
-            if name not in known:
-                raise InputError(f"There is no model {name!r}. {suggestion(str(name), known)}")
-            if name not in able:
-                raise InputError(f"This figure needs {what}, which {name!r} does not have.")
-        if not names:
-            raise InputError(f"This figure needs {what}, which no model has.")
-        return names
+        return drawable(names, known, able, what)
 
 
 _ERRORS = "A test error that jumps about marks a model that depends on which rows it saw."

@@ -69,4 +69,4 @@ def joined(
     index = pd.Index(
         [name if last[name] == at else f"`{name}`" for at, name in enumerate(names)], name="parameter"
     )
-    return pd.DataFrame({**numbers, "ratio_of": pd.array(kinds, object), "method": method}, index)
+    return pd.DataFrame({**numbers, "ratio_of": pd.Series(kinds, index, object), "method": method}, index)

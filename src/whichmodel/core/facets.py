@@ -15,6 +15,7 @@ from whichmodel.core.arrays import Bools, Floats, Ints, Rows
 from whichmodel.core.errors import InputError, Undefined
 from whichmodel.core.findings import Finding
 from whichmodel.core.likelihood import LogLikelihood
+from whichmodel.core.obstacles import Seen
 from whichmodel.core.predictive import Predictive
 from whichmodel.core.sampling import Estimate, Joint, Trace
 
@@ -162,7 +163,15 @@ class NewRows(ABC):
     knows_its_error: bool = True  # Whether its draws of the mean show how well that is known.
 
     @abstractmethod
-    def predict(self, table: "pd.DataFrame") -> Predictive: ...
+    def predict(self, table: "pd.DataFrame") -> Predictive:
+        """Rows that it cannot read are `Unpredictable`."""
+
+    def has_seen(self) -> Seen:
+        return Seen()
+
+    def as_plain_data(self) -> "NewRows | None":
+        """The same predictions in a form that can be saved, if there is one."""
+        return None
 
 
 class Groups(ABC):

@@ -10,9 +10,11 @@ from whichmodel.adapters.levels import target_of_levels
 from whichmodel.adapters.statsmodels import reading
 from whichmodel.adapters.statsmodels.kinds import gives_probabilities, is_a, response_of, title
 from whichmodel.adapters.statsmodels.likelihood import OwnLikelihood, has_free_scale, own_likelihood
+from whichmodel.adapters.statsmodels.reported import reported_estimates
 from whichmodel.adapters.statsmodels.restrictions import restriction_of
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
+from whichmodel.core.estimates import EstimateTable
 from whichmodel.core.facets import BringsRows, Fit
 from whichmodel.core.findings import Finding
 from whichmodel.core.origin import Origin
@@ -33,6 +35,7 @@ class Ranked(BringsRows):
     likelihood: OwnLikelihood
     findings: list[Finding]
     models_dependence: bool
+    reported: EstimateTable | None
     lacked: int = 0
 
     @classmethod
@@ -42,8 +45,10 @@ class Ranked(BringsRows):
         target, log_slope = _target(model, origin)
         target = replace(target, labelled=origin.labelled, restriction=restriction_of(result))
         likelihood, kind = own_likelihood(result, log_slope), type(model).__name__
-        dependent = is_a(model, *_OF_DEPENDENT_ROWS)
-        return cls(_name(model), kind, target, origin, likelihood, _findings(result, likelihood), dependent)
+        findings, dependent = _findings(result, likelihood), is_a(model, *_OF_DEPENDENT_ROWS)
+        return cls(
+            _name(model), kind, target, origin, likelihood, findings, dependent, reported_estimates(result)
+        )
 
     def places(self, table: pd.DataFrame) -> Ints | None:
         return self.origin.places(
@@ -64,6 +69,7 @@ class Ranked(BringsRows):
         fit = Fit()
         fit.kind, fit.target, fit.findings = self.kind, self.target, self.findings
         fit.maximum_likelihood, fit.models_dependence = self.likelihood, self.models_dependence
+        fit.reported = self.reported
         return fit
 
     def describe(self) -> str:

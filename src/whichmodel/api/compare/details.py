@@ -10,19 +10,27 @@ from whichmodel.api.compare.analysis import Analysis
 from whichmodel.models.describe import summary
 from whichmodel.models.model import Model
 from whichmodel.present.comparison_tables import full_tables, parameter_table
+from whichmodel.present.estimates import MOST_PRINTED, estimates_table
 from whichmodel.present.report import fingerprint, weights_used
 from whichmodel.present.summary import Table
 from whichmodel.present.verdict.standings import marks
 
+_MOST_ESTIMATES = 200
 
-def details(analysis: Analysis) -> Iterator[Table]:
-    from whichmodel.api.compare.multilevel import multilevel_fits, variance_tables  # Only reports need it.
+
+def details(analysis: Analysis, searched: bool = False) -> Iterator[Table]:
+    """The summary has the recommended model's estimates, or the first of them."""
+    from whichmodel.api.compare.multilevel import multilevel_fits, shares_table  # Only reports need it.
 
     chosen = analysis.decision.leader
-    if trace := analysis.trace(chosen):
+    if chosen in analysis.with_estimates:
+        found = analysis.estimates(chosen)
+        if analysis.decision.recommended is None or len(found.table) > MOST_PRINTED:
+            yield estimates_table(found, chosen, searched, _MOST_ESTIMATES)
+    if (trace := analysis.trace(chosen)) and not trace.independent:  # For the sampler's diagnostics.
         yield parameter_table(summary(trace, 0.95), chosen, trace.sampler)
     if fit := multilevel_fits(analysis.bound).get(chosen):
-        yield from variance_tables(fit, chosen)
+        yield shares_table(fit)
     yield from full_tables(
         analysis.case.table, analysis.board.predictive_basis or analysis.board.basis, marks(analysis.decision)
     )

@@ -16,7 +16,7 @@ _FEW_DF = 3  # Under this, even corrected intervals are rough.
 def caption(found: Estimated, clusters: Clusters | None, units: str) -> str:
     sentences = [_method(found)]
     if clusters and found.sandwich:
-        sentences += [_allowance(found, clusters, units), *_limits(found, units)]
+        sentences += [_allowance(found, clusters, units), *_limits(found, clusters)]
     return " ".join([*sentences, *_of_other_rows(found), *_overdispersion(found)])
 
 
@@ -37,7 +37,7 @@ def _method(found: Estimated) -> str:
 
 
 def _allowance(found: Estimated, clusters: Clusters, units: str) -> str:
-    count = counted(int(clusters.codes.max()) + 1, "time" if clusters.in_time else "group")
+    count = counted(int(clusters.codes.max()) + 1, clusters.noun)
     if clusters.in_time:
         start = "They are widened where needed to" if found.widened else "Errors"
         return f"{start} allow for autocorrelation along {units} ({count})."
@@ -45,14 +45,14 @@ def _allowance(found: Estimated, clusters: Clusters, units: str) -> str:
     return f"They are widened where errors {how} are larger." if found.widened else f"Errors are {how}."
 
 
-def _limits(found: Estimated, units: str) -> Iterator[str]:
+def _limits(found: Estimated, clusters: Clusters) -> Iterator[str]:
     def named(which: Bools) -> str:
         return listed(np.array(found.coefficients.names, object)[which], 2)
 
     assert found.sandwich is not None
     if (alone := found.sandwich.rest_on_one(found.coefficients.contrasts)).any():
         outcome = "only the model's error" if found.widened else "no error"
-        yield f"What a single {units} determines has {outcome}: {named(alone)}."
+        yield f"What a single {clusters.noun} determines has {outcome}: {named(alone)}."
     if not found.widened and (few := found.of_coefficients["df"] < _FEW_DF).any():
         yield f"An interval on under {_FEW_DF} df is rough: {named(few)}."
 
@@ -61,9 +61,9 @@ def _of_other_rows(found: Estimated) -> Iterator[str]:
     fit = found.fit
     if fit.has_smooths:
         yield "A smooth is centred, and has only its effective df."
-    others = [*["the sds"] * bool(fit.groups), *(extra.name for extra in found.constants)]
+    others = [*["each sd"] * bool(fit.groups), *(extra.name for extra in found.constants)]
     if others and multilevel_of(fit) and found.solution.draws is None:
-        yield f"For {listed(others)}, the interval is the posterior's, stretched to hold the estimate."
+        yield f"The se and interval of {listed(others)} are the posterior's, stretched to hold the estimate."
     elif found.on_edge:
         yield f"{listed(found.on_edge)} ran to the edge of what is possible: a simpler family fits as well."
 

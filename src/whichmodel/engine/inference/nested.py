@@ -1,14 +1,57 @@
 """Tests of the models that are nested in others."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cache, partial
+from itertools import permutations
 
+import numpy as np
 import pandas as pd
 
 from whichmodel.engine.binding import Bound
 from whichmodel.engine.case import Case
+from whichmodel.engine.inference.dependence import ROW_ORDER, clusters_for, ignored
+from whichmodel.engine.inference.nesting import Outline
+from whichmodel.engine.inference.statistics import Test, Tested, pair_test
+from whichmodel.models.fit import RegressionFit
+from whichmodel.numerics.sketch import Sketch
 
-COLUMNS = ("small", "large", "statistic", "df", "p", "test", "note")
+COLUMNS = ("small", "large", "statistic", "df", "p", "test", "df_denominator", "note")
+_NUMBERS = {"statistic": float, "df": int, "p": float, "df_denominator": float}
 
 
 def nested_tests(bound: Bound, case: Case, names: Sequence[str], searched: bool) -> pd.DataFrame:
-    return pd.DataFrame(columns=list(COLUMNS))
+    """Among the built-in models. Where p is known to be wrong it is empty, and `note` says why."""
+    models, dependence, rows = _models(bound, names), cache(partial(ignored, bound, case)), []
+    for small, large in permutations(models, 2):
+        if nesting := models[small].outline.within(models[large].outline):
+            with np.errstate(all="ignore"):
+                found = pair_test(models[small], models[large], nesting)
+            found = _qualified(found, dependence(large), searched)
+            rows.append({"small": small, "large": large, "df": nesting.df, **asdict(found)})
+    for model in models.values():
+        model.fit.release()
+    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(_NUMBERS)
+
+
+def _models(bound: Bound, names: Sequence[str]) -> dict[str, Tested]:
+    fits = {name: fit for name in names if isinstance(fit := bound.fits[name], RegressionFit)}
+    if len(fits) < 2:
+        return {}
+    sketch = Sketch(len(bound.target), max(len(fit.training.columns) for fit in fits.values()))
+    models = {}
+    for name, fit in fits.items():
+        order = bound.order(name)
+        models[name] = Tested(fit, Outline(fit, order, sketch), clusters_for(bound, fit, order))
+        fit.release()
+    return models
+
+
+def _qualified(found: Test, dependence: str, searched: bool) -> Test:
+    if np.isnan(found.p):
+        return found
+    if searched:
+        return found.withheld("the same rows chose these models")
+    if dependence == ROW_ORDER:
+        return found.noting(f"p may be too small: {dependence}, unless they were merely sorted.")
+    return found.withheld(f"{dependence}, which the test would ignore") if dependence else found

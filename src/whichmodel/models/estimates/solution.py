@@ -26,6 +26,10 @@ class Clusters:
     codes: Ints
     in_time: bool
 
+    @property
+    def noun(self) -> str:
+        return "time" if self.in_time else "group"
+
 
 @dataclass(frozen=True)
 class Dispersion:

@@ -4,6 +4,7 @@ Its variances allow for the fitted coefficients, so with few groups it gives tho
 """
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -19,7 +20,7 @@ from whichmodel.numerics.quasi_newton import Limits, ascend
 from whichmodel.numerics.standard_errors.base import Satterthwaite
 
 _FLAT = 1e3  # As many times the default prior's width.
-_AT_MAXIMUM, _SITES = 1e-5, 1e-6  # Squared distances, in sds.
+_AT_MAXIMUM, _SITES = 1e-6, 1e-6  # Squared distances, in sds.
 _STEP = 0.03  # In posterior sds.
 _LEAST_CURVATURE = 1e-3  # In the same units. A singular fit has directions in which nothing changes.
 
@@ -52,6 +53,7 @@ class Restricted:
             exact=model.rows.observations.gaussian and not model.plain.training.all_rows.extras
         )
 
+    @cached_property
     def unrestricted(self) -> Floats:
         """The covariance that the variances of maximum likelihood would give."""
         found = self.errors.matrix.copy()

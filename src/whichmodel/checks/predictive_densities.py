@@ -42,10 +42,13 @@ def under_histogram(
 
 
 def _density(check: Check, drawn: Floats, low: float, high: float) -> pd.Series:
-    values = off_bounds(check, drawn).reshape(1, -1)
-    values[np.isinf(values)] = np.nan
-    grid, (density,) = densities(values, low, high)
-    return pd.Series(density, grid)
+    """Mirrored at the ends of the draws, so that the kernel carries no mass past a bound such as 0."""
+    values = np.where(np.isfinite(drawn), off_bounds(check, drawn), np.nan).ravel()
+    if np.isnan(values).all():
+        return pd.Series(0.0, [low, high])
+    least, most = np.nanmin(values), np.nanmax(values)
+    grid, parts = densities(np.vstack([values, 2 * least - values, 2 * most - values]), low, high)
+    return pd.Series(parts.sum(0) * ((least <= grid) & (grid <= most)), grid)
 
 
 def _edges(values: Floats, low: float, high: float) -> Floats:

@@ -11,12 +11,12 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import NewRows
-from whichmodel.prediction.table import amounts
 from whichmodel.core.target import Classes
 from whichmodel.engine.binding import Bound
 from whichmodel.engine.study.truths import Polynomial
 from whichmodel.models.fit import RegressionFit
 from whichmodel.models.model import Model
+from whichmodel.prediction.table import amounts
 
 Truth: TypeAlias = Callable[[Floats], ArrayLike] | Polynomial
 
@@ -95,6 +95,8 @@ def level_names(values: pd.Series) -> list[str]:
     >>> level_names(pd.Series([2.0, 1 / 3])), level_names(pd.to_datetime(pd.Series(["2024-03-01"])))
     (['2', '0.33333'], ['2024-03-01'])
     """
+    if values.dtype.kind == "M":
+        values = values.dt.tz_localize(None)
     if values.dtype.kind != "f":
         return values.astype(str).tolist()
     short = [f"{value:.0f}" if value % 1 == 0 and abs(value) < 1e9 else f"{value:.5g}" for value in values]

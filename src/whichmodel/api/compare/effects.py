@@ -1,6 +1,7 @@
 """What one model predicts along each predictor with the others held typical, and the data to match."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 
 import numpy as np
@@ -11,8 +12,9 @@ from whichmodel.api.compare.effect_axes import Along
 from whichmodel.api.compare.partial_residuals import moved
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
-from whichmodel.prediction.table import amounts
+from whichmodel.core.facets import NewRows
 from whichmodel.models.fit import RegressionFit
+from whichmodel.prediction.table import amounts, predict
 from whichmodel.present.figures.partial_effects import Effect, Line, Reading
 from whichmodel.present.figures.style import thinned
 
@@ -147,16 +149,18 @@ class Effects:
         y = moved(self._observations, *parts)
         return [Line(at, centre[:, k], low[:, k], high[:, k], x, y[:, k], sides) for k in self._shown]
 
-    def _predicted(self, rows: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
+    def _predicted(self, rows: pd.DataFrame) -> Floats:
         """The centre and the ends of its 95% interval, each as rows × 1 or rows × classes."""
-        if self._observations.classes:
-            chances = self._fit.new_rows.predict(rows).chances()
-            return chances, chances * np.nan, chances * np.nan
-        found = amounts({self._fit.new_rows: 1.0}, rows, 0.95, self._seed)
-        if self._by_median:
-            median = found[["median"]].to_numpy()
-            return median, median * np.nan, median * np.nan
-        return found[["mean"]].to_numpy(), found[["mean_low"]].to_numpy(), found[["mean_high"]].to_numpy()
+        model: dict[NewRows, float] = {self._fit.new_rows: 1.0}
+        found = np.full((3, len(rows), self._seen.shape[1]), np.nan)
+        with suppress(InputError):  # The typical values may be ones that a term cannot take together.
+            if self._observations.classes:
+                found[0] = predict(model, rows, 0.95, self._seed).table.drop(columns="class")
+            elif self._by_median:
+                found[0] = amounts(model, rows, 0.95, self._seed)[["median"]]
+            else:
+                found[..., 0] = amounts(model, rows, 0.95, self._seed)[["mean", "mean_low", "mean_high"]].T
+        return found
 
     @cached_property
     def _by_median(self) -> bool:

@@ -17,6 +17,7 @@ from whichmodel.core.arrays import Names
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import NewRows
 from whichmodel.core.wording import listed
+from whichmodel.engine.case import Case
 from whichmodel.models.fit import RegressionFit
 from whichmodel.present.figures import effects, partial_effects, rows, survival
 from whichmodel.tables.columns import find_column
@@ -41,8 +42,9 @@ class FitPlots:
         `by` is a predictor whose levels get a line each. It defaults to a category that interacts.
         """
         fits = curves.regression_fits(self._analysis.bound)
-        able = [name for name, fit in fits.items() if effect_axes.with_effects(fit)]
-        fit = fits[name := self._analysis.one(model, able, "predictor in a formula")]
+        if not (able := [name for name, fit in fits.items() if effect_axes.with_effects(fit)]):
+            raise InputError("Effects are drawn for a formula with a predictor, and there is none.")
+        fit = fits[name := self._analysis.one(model, able, "effects to draw")]
         given = [columns] if isinstance(columns, str) else list(() if columns is None else columns)
         asked = list(dict.fromkeys(_predictor(fit, name, column) for column in given))
         by = None if by is None else _predictor(fit, name, by)
@@ -53,11 +55,9 @@ class FitPlots:
         if not shown:
             raise InputError(f"{by} is the only predictor of {name}. Leave by out.")
         note = f"These are the {len(shown)} of {count:,} predictors that move the prediction most."
-        case = self._analysis.case
-        dependent = bool(case.dependence) or case.folds.predicts == "future"
-        dependent |= case.folds.predicts == "group" and not fit.groups
-        reading = replace(found.reading(shown, by), dependent=dependent)
-        return partial_effects.effects(found.panels(shown, by), reading, note * (len(shown) < count), ax)
+        note = note * (len(shown) < count) + self._analysis.ranking.stand_in(model, name)
+        reading = replace(found.reading(shown, by), dependent=_ignores_dependence(fit, self._analysis.case))
+        return partial_effects.effects(found.panels(shown, by), reading, note, ax)
 
     def curves(
         self,
@@ -140,6 +140,11 @@ class FitPlots:
         fits = {name: fit for name, fit in multilevel_fits(self._analysis.bound).items() if fit.has_smooths}
         fit = fits[self._analysis.one(model, fits, "smooths")]
         return effects.smooths(fit.smooths())
+
+
+def _ignores_dependence(fit: RegressionFit, case: Case) -> bool:
+    held_out = case.folds.predicts
+    return bool(case.dependence) or held_out == "future" or (held_out == "group" and not fit.groups)
 
 
 def _amount(table: pd.DataFrame, used: list[str], x: str | None) -> str:

@@ -1,5 +1,7 @@
 """The figures that hold the data against what the models simulate."""
 
+from contextlib import suppress
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -49,11 +51,13 @@ class PredictivePlots:
     def _usual_checks(self) -> dict[str, Check]:
         analysis = self._analysis
         able = [name for name, fit in analysis.bound.fits.items() if fit.draws]
-        ranked = analysis.contrasting(None, _USUAL_DENSITIES, able, "predictive distribution")
-        routine = analysis.checker.routine
-        # Another library's draws often have no replicates, so only those that are known to are taken.
-        built_in = [name for name in ranked if analysis.record.models[name].formula]
-        return self._checks(list(dict.fromkeys([*routine, *built_in]))[:_USUAL_DENSITIES] or ranked[:1])
+        ranked = analysis.contrasting(None, _USUAL_DENSITIES, able, "predictive draws")
+        checks = dict(list(analysis.checker.routine.items())[:_USUAL_DENSITIES])
+        for name in ranked:
+            if len(checks) < _USUAL_DENSITIES:
+                with suppress(InputError):  # Another library's draws often have no replicates.
+                    checks[name] = analysis.check(name)
+        return checks or self._checks(ranked[0])
 
     def _checks(self, models: Names, statistics: Statistics | None = None) -> dict[str, Check]:
         names = self._analysis.chosen(models, 1, self._analysis.record.models, "fit")

@@ -40,3 +40,7 @@ class Ranking:
         if not (model is None or isinstance(model, str)):
             raise InputError(f"Give one model by its name, not {model!r}.")
         return self.chosen(model, 1, able, what)[0]
+
+    def stand_in(self, asked: str | None, shown: str) -> str:
+        """A note for a figure that shows another model than the leader, unasked."""
+        return f" Model: {shown}." * (asked is None and shown != self.leader)

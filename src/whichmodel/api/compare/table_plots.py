@@ -75,4 +75,5 @@ class TablePlots:
     def covariance(self, model: str | None = None, *, ax: Axes | None = None) -> Figure:
         """The covariance of a model's coefficients, coloured by their correlation."""
         name = self._ranking.one(model, self._tables.scales, "estimates")
-        return estimates.covariance(*coefficients.covariance(self._tables.estimates(name), name), ax)
+        matrix, note = coefficients.covariance(self._tables.estimates(name), name)
+        return estimates.covariance(matrix, note + self._ranking.stand_in(model, name), ax)

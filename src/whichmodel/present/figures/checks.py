@@ -76,7 +76,8 @@ def rootogram(models: Mapping[str, pd.DataFrame], rows: int, response: str, ax: 
     for position, (name, bins) in enumerate(zip(names, models.values(), strict=True)):
         x, look = at + style.beside(position, len(models)), style.point_style(position)
         ax.vlines(x, bins["low"], bins["high"], look["color"], linewidth=1.2)
-        ax.plot(x, bins["expected"], label=name, **look | {"markersize": 3.5 if len(models) == 1 else 2.8})
+        look["markersize"] = 3.5 if len(models) == 1 else 2.8
+        ax.plot(x, bins["expected"], label=name, **look)
     top = max(first["observed"].max(), *(bins["high"].max() for bins in models.values()), 1)
     ax.yaxis.set_major_locator(
         FixedLocator(sorted({round(float(f"{top * s**2:.1g}")) for s in np.arange(6) / 5}))
@@ -117,7 +118,7 @@ def one_above_another(models: Mapping[str, Callable[[Axes], Figure]], ax: Axes |
     for panel, name, draw in zip(axes, style.model_labels(models, 50), models.values(), strict=True):
         draw(panel)
         if legend := panel.get_legend():
-            legend.set_title(name, {"size": 10})
+            legend.set_title(name)
             legend.set_alignment("left")
     style.footnote(axes, style.model_key(models, 50))
     return figure

@@ -57,7 +57,8 @@ def _probabilities(
     for position, (name, shares) in enumerate(zip(names, expected.values(), strict=True)):
         look = style.point_style(position) | (style.line_style(position) if joined else {})
         shift = 0 if joined else style.beside(position, len(names))
-        ax.plot(at + shift, shares, label=name, linewidth=1, **look | {"markersize": 3.5})
+        look["markersize"] = 3.5
+        ax.plot(at + shift, shares, label=name, linewidth=1, **look)
     ax.set(ylabel="Probability", ylim=(0, None))
     style.legend(ax)
     style.footnote([ax], note, style.model_key(expected, 50))

@@ -1,5 +1,6 @@
 """The models' coefficients side by side, and the covariance of one model's."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,7 +24,13 @@ def coefficients(rows: pd.DataFrame, models: Sequence[str], note: str, ax: Axes 
     if ax is None:
         figure.set_layout_engine("constrained", h_pad=0.06, wspace=0.08)
     room = 28 if len(panels) > 1 else 56
-    titles = dict(zip(names := rows["parameter"].unique(), style.labels(names, room), strict=True))
+    titles = dict(
+        zip(
+            names := list(rows["parameter"].unique()),
+            style.labels(_keeping_levels(names, room), room),
+            strict=True,
+        )
+    )
     for panel, ((parameter, scale), found) in zip(axes, panels, strict=True):
         panel.axvline(0, color=style.GREY, linewidth=0.8)
         for model, estimate, low, high in found[["model", "estimate", "low", "high"]].to_numpy():
@@ -47,8 +54,23 @@ def covariance(matrix: pd.DataFrame, note: str, ax: Axes | None = None) -> Figur
     written = "The numbers are covariances, and the colours correlations. " * (len(matrix) <= _MOST_WRITTEN)
     figure, ax = style.one_panel(ax, min(2.9 + 0.25 * len(matrix), 5.0))
     earlier = len(ax.texts)
-    repeats.heat_map(matrix / np.outer(errors, errors), "Correlation", written + note, ax)
+    correlations = (matrix / np.outer(errors, errors)).set_axis(_keeping_levels(list(matrix.index), 18))
+    repeats.heat_map(correlations, "Correlation", written + note, ax)
+    if len(matrix) > 10:
+        ax.tick_params(labelsize=7.5)
+        for name in ax.get_xticklabels():
+            name.set(rotation=90, va="center")
     cells = [text for text in ax.texts[earlier:] if not isinstance(text, Annotation)]
     for cell, value in zip(cells, matrix.to_numpy().flat, strict=False):
         cell.set(text=scales.number(float(f"{value:.2g}")), fontsize=8 if len(matrix) < 6 else 7)
     return figure
+
+
+def _keeping_levels(names: list[str], most: int) -> list[str]:
+    """A long name gives up its column's name before its level's.
+
+    >>> _keeping_levels(["manufacturer[audi]:size", "size"], 18)
+    ['manu…[audi]:size', 'size']
+    """
+    short = [re.sub(r"(\w{4})\w{2,}\[", r"\1…[", name) if len(name) > most else name for name in names]
+    return short if len(set(short)) == len(names) else names

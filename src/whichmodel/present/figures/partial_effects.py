@@ -91,11 +91,11 @@ def effects(panels: Sequence[Effect], reading: Reading, note: str, ax: Axes | No
 def _prediction(ax: Axes, line: Line, panel: Effect, position: int, shift: float, colour: str) -> None:
     if panel.levels:
         ax.vlines(line.at + shift, line.low, line.high, colour, linewidth=1.6, zorder=3)
-        look = style.point_style(position) | {"color": colour, "markeredgecolor": "white", "markersize": 6}
-        ax.plot(line.at + shift, line.centre, zorder=4, markeredgewidth=0.6, **look)
+        look: dict[str, Any] = {"markersize": 6, "markeredgecolor": "white", "markeredgewidth": 0.6}
+        ax.plot(line.at + shift, line.centre, style.MARKERS[position], color=colour, zorder=4, **look)
     else:
         ax.fill_between(line.at, line.low, line.high, color=colour, alpha=0.18, linewidth=0, zorder=2)
-        ax.plot(line.at, line.centre, zorder=3, **style.line_style(position) | {"color": colour})
+        ax.plot(line.at, line.centre, color=colour, ls=style.line_style(position)["linestyle"], zorder=3)
 
 
 def _points(
@@ -161,7 +161,7 @@ def _x_axis(ax: Axes, panel: Effect, alone: bool) -> None:
             "ha": "right",
             "rotation_mode": "anchor",
         }
-        look = turned | {"fontsize": 8, "va": "center"} if _slant(panel.levels, alone) else {}
+        look: dict[str, Any] = turned | {"fontsize": 8, "va": "center"} if _slant(panel.levels, alone) else {}
         ax.set_xticks(np.arange(count), style.labels(panel.levels, 14), **look)
         ax.set_xlim(-0.6, count - 0.4)
         ax.grid(False, axis="x")
@@ -186,7 +186,7 @@ def _y_axis(ax: Axes, lines: Sequence[Line], reading: Reading) -> bool:
     span = high - low or abs(high) or 1.0
     low, high = max(bands.min(), low - span / 2), min(bands.max(), high + span / 2)
     ax.set_ylim(low - span / 20, high + span / 20)
-    scales.plain(ax.yaxis, 5)
+    scales.plain(ax.yaxis, 6)
     return False
 
 

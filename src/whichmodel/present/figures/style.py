@@ -135,14 +135,19 @@ def footnote(axes: Sequence[Axes], *sentences: str) -> None:
     whole = " ".join(
         textwrap.shorten(printable(each), 3 * _NOTE_LETTERS, placeholder=" …") for each in sentences
     )
-    if not (lines := textwrap.wrap(" ".join(whole.split()), _NOTE_LETTERS)):
+    if not (lines := textwrap.wrap(" ".join(whole.split()).replace(" = ", "\xa0=\xa0"), _NOTE_LETTERS)):
         return
     text, look = "\n".join(lines).replace("$", r"\$"), dict[str, Any](fontsize=8, color="#444B53")
     if figure := _own_figure(axes):
         figure.supxlabel(text, x=0.012, ha="left", **look)
         figure.set_figheight(figure.get_figheight() + _NOTE_LINE * len(lines))
     else:
-        place = {"xycoords": axes[0].xaxis.label, "textcoords": "offset points", "ha": "center", "va": "top"}
+        place: dict[str, Any] = {
+            "xycoords": axes[0].xaxis.label,
+            "textcoords": "offset points",
+            "ha": "center",
+            "va": "top",
+        }
         axes[0].annotate(text, (0.5, 0), (0, -4), **place, **look)
 
 

@@ -17,6 +17,7 @@ _HOMES = {
     "compare": "api.compare",
     "evidence": "api.evidence",
     "point_null": "api.evidence",
+    "load": "api.saved.load",
     "loo": "api.pointwise",
     "score": "api.score",
     "search": "api.search",
@@ -34,6 +35,7 @@ __all__ = [
     "Posterior",
     "compare",
     "evidence",
+    "load",
     "loo",
     "point_null",
     "score",
@@ -50,6 +52,7 @@ if TYPE_CHECKING:
     from whichmodel.api.compare import compare
     from whichmodel.api.evidence import evidence, point_null
     from whichmodel.api.pointwise import loo, waic
+    from whichmodel.api.saved.load import load
     from whichmodel.api.score import score
     from whichmodel.api.search import search
     from whichmodel.api.stability import stability

@@ -18,7 +18,7 @@ def waves(seed=0, rows=200, periods=1.0):
 
 def test_the_penalty_is_the_squared_second_derivative():
     x = np.sort(np.random.default_rng(0).uniform(0, 5, 12))
-    columns = Bends(x, 12)(x)
+    columns = Bends.of(x, 12)(x)
     grid = np.linspace(x[0], x[-1], 100_001)
     bends = CubicSpline(x, columns, bc_type="natural")(grid, 2)
     overlaps = bends.T @ bends
@@ -94,7 +94,7 @@ def test_the_higher_of_two_peaks_is_found(far):
     rng = np.random.default_rng(0)
     u = rng.uniform(0, 6, 200)
     x, y = np.append(u[:-1], 1e6) if far else np.exp(2 * u), rng.normal(np.sin(2 * u), 0.3)
-    fit, bends = wm.Model("y ~ s(x)").fit({"x": x, "y": y}), Bends(x, None)(x)
+    fit, bends = wm.Model("y ~ s(x)").fit({"x": x, "y": y}), Bends.of(x, None)(x)
     residuals, sizes = y - np.polynomial.Polynomial.fit(x, y, 1)(x), np.linalg.norm(bends, axis=0)
     along, variances = residuals @ bends / sizes, 1 + np.outer(np.logspace(-3, 10, 2000), sizes) ** 2
     squares = residuals @ residuals - along @ along + (along**2 / variances).sum(1)

@@ -23,10 +23,12 @@ from whichmodel.adapters.transformed import TurnedBack
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import NewRows
+from whichmodel.core.obstacles import Seen, refuse_gaps
 from whichmodel.core.predictive import Predictive
 from whichmodel.core.sampling import Estimate
 from whichmodel.core.target import Classes
 from whichmodel.formulas.syntax import mentioned
+from whichmodel.prediction.extent import seen_in
 
 # The families whose main parameter is the response's mean.
 _MEAN_FAMILIES = (
@@ -91,7 +93,17 @@ class BambiNewRows(NewRows):
         self._stored, self.classes = stored, next(iter(stored.variables.values())).target.classes
 
     def predict(self, table: pd.DataFrame) -> Predictive:
+        refuse_gaps(table[[name for name in self._predictors.columns if name in table]])
         return BambiRows(self._stored, table)
+
+    def has_seen(self) -> Seen:
+        return seen_in(self._predictors)
+
+    @property
+    def _predictors(self) -> pd.DataFrame:
+        model = self._stored.model
+        rights = (formula.partition("~")[2] for formula in model.formula.get_all_formulas())
+        return model.data[mentioned(model.data.columns, " ".join(rights))]
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import NewRows
 from whichmodel.core.likelihood import LogLikelihood
+from whichmodel.core.obstacles import Seen
 from whichmodel.core.predictive import Predictive
 from whichmodel.formulas.formula import Formula
 from whichmodel.formulas.response import Response
@@ -114,6 +115,9 @@ class TurnedBack(NewRows):
 
     def predict(self, table: pd.DataFrame) -> Predictive:
         return _TurnedRows(self.modelled.predict(table), self.transform)
+
+    def has_seen(self) -> Seen:
+        return self.modelled.has_seen()
 
 
 @dataclass(frozen=True, eq=False)

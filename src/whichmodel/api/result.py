@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,7 +16,7 @@ from whichmodel.core.wording import suggestion
 from whichmodel.present.export import as_csv, as_json
 from whichmodel.present.latex import as_latex
 from whichmodel.present.markdown import as_markdown
-from whichmodel.present.report import Panel, as_fragment, as_page
+from whichmodel.present.report import Panel, Picture, as_fragment, as_page, drawn
 from whichmodel.present.summary import Summary, Table
 from whichmodel.present.text import Format
 from whichmodel.tables.write import check_writable, write_atomically
@@ -45,11 +46,23 @@ class Result(ABC):
 
     @abstractmethod
     def provenance(self) -> dict[str, str]:
-        """What is needed to reproduce it. The report adds the version."""
+        """What is needed to reproduce it."""
 
     def details(self) -> Sequence[Table]:
         """Longer tables, which the report shows after its figures."""
         return ()
+
+    def pictures(self) -> Sequence[Picture]:
+        return self._pictures
+
+    @cached_property
+    def _pictures(self) -> list[Picture]:
+        return drawn(self.panels())
+
+    def full_provenance(self) -> dict[str, str]:
+        """With the version that did the work."""
+        known = self.provenance()
+        return {**known, "Version": known.get("Version", f"whichmodel {VERSION}")}
 
     def render(self, format: Format = "table") -> str:
         """The result as text, with no final line break. JSON and CSV are unrounded."""
@@ -72,8 +85,7 @@ class Result(ABC):
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page: verdict, tables, findings, figures and provenance."""
         check_writable(Path(path), self.inputs)
-        provenance = {**self.provenance(), "Version": f"whichmodel {VERSION}"}
-        page = as_page(self.summary(), self.panels(), provenance, self.details())
+        page = as_page(self.summary(), self.pictures(), self.full_provenance(), self.details())
         write_atomically(Path(path), page, inputs=self.inputs)
 
     def __repr__(self) -> str:

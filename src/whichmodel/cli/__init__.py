@@ -15,6 +15,8 @@ from whichmodel.present.text import printable_lines
 COMMANDS = {
     "compare": "Compare models of one table, and say which to use.",
     "search": "Find the models worth comparing, from a formula or just a response.",
+    "predict": "Predict new rows from a saved comparison or search.",
+    "show": "Print a saved result again, or write its report.",
     "score": "Score predictions that you already have.",
     "stability": "See whether the winner would win again on other rows.",
     "study": "See how often each criterion finds a known truth.",

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from whichmodel.cli.models import FoldOptions, Models, is_saved_fit
-from whichmodel.cli.output import PLAIN, WHOLE, File, Output
+from whichmodel.cli.output import UNSAVED, WHOLE, File, SavedOutput
 from whichmodel.core.errors import InputError
 from whichmodel.core.quantities import Goal, bases_for
 from whichmodel.core.wording import listed
@@ -31,7 +31,7 @@ def compare(
     seed: Annotated[int, WHOLE] = 0,
     jobs: Annotated[int, WHOLE] = 1,
     scheduler: Annotated[str | None, Parameter(metavar="ADDRESS")] = None,
-    output: Output = PLAIN,
+    output: SavedOutput = UNSAVED,
 ) -> None:
     """Compare models of one table, or saved fits, and say which to use.
 

@@ -4,13 +4,14 @@ import io
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter, Token
 
+from whichmodel.core.errors import InputError
 from whichmodel.present.text import Format, printable, remarks
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class Output:
     report: Annotated[Path | None, Parameter(metavar="FILE.html")] = None
     "Also write a self-contained page with figures."
 
-    def check(self, inputs: Iterable[str | Path]) -> None:
+    def check(self, inputs: Sequence[str | Path]) -> None:
         """Refuse a report that cannot be written, or would replace an input, before any time is spent."""
         if self.report is not None:
             from whichmodel.tables.write import check_writable
@@ -54,12 +55,12 @@ class Output:
         try:
             print(self._text(result), flush=True)
         except BrokenPipeError:
-            self._write_report(result)  # `| head` should not cost the report
+            self._write(result)  # `| head` should not cost the files
             raise
         if self.format == "csv":
             for remark in remarks(finding for finding in result.findings if finding.severity == "warning"):
                 print(remark, file=sys.stderr)
-        self._write_report(result)
+        self._write(result)
 
     def _text(self, result: "Result") -> str:
         if self.format == "table" and sys.stdout.isatty():
@@ -71,10 +72,34 @@ class Output:
             sys.stdout.reconfigure(encoding="utf-8")  # a saved file keeps every name, whatever the locale
         return result.render(self.format)
 
-    def _write_report(self, result: "Result") -> None:
+    def _write(self, result: "Result") -> None:
         if self.report is not None:
             result.report(self.report)
             print(f"Wrote {printable(self.report)}", file=sys.stderr)
 
 
-PLAIN = Output()
+@Parameter(name="*")
+@dataclass(frozen=True)
+class SavedOutput(Output):
+    """For a command whose result can be saved."""
+
+    save: Annotated[Path | None, Parameter(metavar="FILE.wm")] = None
+    "Also save the result, for the commands predict and show."
+
+    def check(self, inputs: Sequence[str | Path]) -> None:
+        super().check(inputs)
+        if self.save is not None:
+            from whichmodel.tables.write import check_writable
+
+            check_writable(self.save, [Path(source) for source in inputs])
+            if self.report is not None and self.report.resolve() == self.save.resolve():
+                raise InputError(f"--save and --report both name {self.save}. Give each a file of its own.")
+
+    def _write(self, result: Any) -> None:
+        if self.save is not None:
+            result.save(self.save)
+            print(f"Saved {printable(self.save)}", file=sys.stderr)
+        super()._write(result)
+
+
+PLAIN, UNSAVED = Output(), SavedOutput()

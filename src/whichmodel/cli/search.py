@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from whichmodel.cli.models import FoldOptions
-from whichmodel.cli.output import PLAIN, WHOLE, File, Output
+from whichmodel.cli.output import UNSAVED, WHOLE, File, SavedOutput
 from whichmodel.cli.repetition import words
 from whichmodel.core.quantities import SEARCH_BASES
 from whichmodel.core.wording import listed
@@ -30,7 +30,7 @@ def search(
     seed: Annotated[int, WHOLE] = 0,
     jobs: Annotated[int, WHOLE] = 1,
     scheduler: Annotated[str | None, Parameter(metavar="ADDRESS")] = None,
-    output: Output = PLAIN,
+    output: SavedOutput = UNSAVED,
 ) -> None:
     """Find the terms that matter, and score the whole search on rows that it never saw.
 

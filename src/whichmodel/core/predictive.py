@@ -1,12 +1,56 @@
 """A distribution for each of some rows. Folds, fits, estimators and averages all predict with one."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from whichmodel.core.arrays import Floats
+from whichmodel.core.arrays import Bools, Floats, Ints, Rows
 from whichmodel.core.errors import Lacking
+
+
+class Spread(ABC):
+    """Each row's distribution of a new response, which is never under `lowest`, and may be `whole`."""
+
+    lowest: float
+    whole: bool
+
+    @abstractmethod
+    def cdf(self, values: Floats, rows: Ints) -> Floats:
+        """Before the response is `held`."""
+
+    @abstractmethod
+    def guess(self, z: float) -> Floats:
+        """Roughly the quantile that has this normal score."""
+
+    @abstractmethod
+    def held(self, values: Floats) -> Floats:
+        """Within any bounds."""
+
+
+class Integrated(ABC):
+    """Predictions by quadrature, which take a small share of the time of draws, and have no noise."""
+
+    spread: Spread
+
+    @abstractmethod
+    def take(self, rows: Rows) -> "Integrated": ...
+
+    @abstractmethod
+    def is_rough(self) -> Bools:
+        """The rows that draws would predict better."""
+
+    @abstractmethod
+    def mean(self) -> Floats:
+        """NaN where there is none."""
+
+    @abstractmethod
+    def mean_range(self, z: float) -> Floats:
+        """The quantiles of the mean that have the normal scores −z, 0 and z."""
+
+    @abstractmethod
+    def chances(self) -> Floats: ...
 
 
 class Predictive:
@@ -40,6 +84,18 @@ class Predictive:
         """Draws × rows of the response's mean, which is NaN where there is none, and of the response."""
         raise Lacking("It cannot draw new responses.")
 
+    def chance_draws(self, count: int) -> Floats:
+        """Draws × rows × classes."""
+        raise Lacking("It has no draws of the chances.")
+
+    def median_draws(self, count: int) -> Floats:
+        """Draws × rows of the response's median, in a typical group if the group is new."""
+        raise Lacking("It has no draws of the median.")
+
+    def integrated(self) -> list[tuple[Integrated, float]]:
+        """The parts of the distribution, with their shares."""
+        raise Lacking("It has only draws.")
+
 
 @dataclass(frozen=True, eq=False)
 class Mixture(Predictive):
@@ -60,6 +116,10 @@ class Mixture(Predictive):
 
     def cdf(self, values: Floats) -> Floats:
         return np.average([part.cdf(values) for part in self.parts], axis=0, weights=self.weights)
+
+    def integrated(self) -> list[tuple[Integrated, float]]:
+        pairs = zip(self.parts, np.divide(self.weights, sum(self.weights)), strict=True)
+        return [(inner, share * own) for part, share in pairs for inner, own in part.integrated()]
 
     def draws(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Each part gets its exact share."""

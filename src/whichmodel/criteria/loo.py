@@ -83,8 +83,7 @@ def assess(fit: Fit, setting: Setting) -> Assessment:
         return result
     result.add(Assessment(values, findings=found.findings))
 
-    if setting.basis == WAIC:
-        result.scores[WAIC.key] = Scores(lppd - penalty)
+    result.scores[WAIC.key] = Scores(lppd - penalty)
     if abs(values[WAIC.key] - values[LOO.key]) > 1 and (weighty := waic_findings(penalty, labels)):
         result.doubts.setdefault(WAIC.key, "single rows weigh too much for WAIC")
         result.findings += weighty if setting.basis == WAIC else [replace(weighty[0], severity="note")]

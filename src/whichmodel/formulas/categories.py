@@ -13,6 +13,7 @@ from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
 from whichmodel.core.findings import Finding
 from whichmodel.core.folds import Split
+from whichmodel.core.obstacles import Obstacle, Unpredictable
 from whichmodel.core.wording import counted, listed, named_rows, suggestion
 from whichmodel.tables.labels import as_typed_anyhow
 
@@ -70,9 +71,11 @@ class Category:
         codes = positions_among(self.levels, levels)[self.codes]
         if (codes < 0).any():
             code = self.codes[np.argmin(codes)]
-            raise InputError(
+            hint, unknown = suggestion(self.levels[code], levels[:1000]), np.flatnonzero(codes < 0)
+            raise Unpredictable(
                 f"{self.name} is {self.levels[code]!r} in {named_rows(rows[self.codes == code])}, a level "
-                f"that the model was not fitted on. {suggestion(self.levels[code], levels)}"
+                f"that the model was not fitted on. {hint}",
+                Obstacle("new_level", self.name, unknown, self.labels()[unknown].tolist(), hint),
             )
         return Category(self.name, codes, levels)
 

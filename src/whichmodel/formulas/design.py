@@ -1,7 +1,6 @@
 """A formula's right side as numbers."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
 from functools import cached_property
 
 import numpy as np
@@ -13,8 +12,9 @@ from whichmodel.core.findings import Finding
 from whichmodel.core.folds import Split
 from whichmodel.core.wording import listed
 from whichmodel.formulas.categories import Category
-from whichmodel.formulas.coding import Block, Term, check_cells, lay_out
-from whichmodel.formulas.factors import Factor, Smooth
+from whichmodel.formulas.coding import check_cells
+from whichmodel.formulas.factors import Smooth
+from whichmodel.formulas.recipe import Recipe, RightSide
 from whichmodel.formulas.scope import Scope
 from whichmodel.formulas.smooths import Smoother
 from whichmodel.formulas.syntax import Node
@@ -23,51 +23,16 @@ from whichmodel.formulas.syntax import Node
 _MANY_LEVELS = 200
 
 
-@dataclass(frozen=True, eq=False)
-class RightSide:
-    """The terms, before any rows are seen. `nestings` are the uses of /, with the factors on the left."""
-
-    terms: Sequence[Term]
-    intercept: bool
-    offsets: Sequence[Factor]
-    nestings: Sequence[tuple[Node, Term]]
-
-    @cached_property
-    def factors(self) -> list[Factor]:
-        return list(dict.fromkeys(factor for term in self.terms for factor in term))
-
-    @cached_property
-    def widths(self) -> dict[Term, int]:
-        """The columns that the factors take before they are coded and multiplied."""
-        return {(factor,): factor.width for factor in self.factors}
-
-    @cached_property
-    def interacting(self) -> list[Factor]:
-        return list(dict.fromkeys(factor for term in self.terms if len(term) > 1 for factor in term))
-
-    @cached_property
-    def numeric_blocks(self) -> list[Block]:
-        """The layout on any table where no factor is a category. A study asks for it thousands of times."""
-        return lay_out(self.terms, self.intercept, {})
-
-
-class Design:
+class Design(Recipe):
     """`matrix` is rows × columns, column-major, without the intercept. `offset` is the sum of any offsets."""
 
     def __init__(self, right: RightSide, table: pd.DataFrame) -> None:
         scope = Scope(table)
         check_cells(scope.rows, right.widths)
-        self.intercept = right.intercept
-        self._right = right
-        self._memory = scope.memory
-        self._categories = {f: f.category(scope) for f in right.factors if f.is_category(scope)}
-        for category in self._categories.values():
+        categories = {f: f.category(scope) for f in right.factors if f.is_category(scope)}
+        for category in categories.values():
             refuse_identifier(category)
-        self._blocks = (
-            lay_out(right.terms, right.intercept, self._categories)
-            if self._categories
-            else right.numeric_blocks
-        )
+        super().__init__(right, scope.memory, categories)
         self._table = table
         self.with_ones, self.offset, numbers = self._evaluate(scope, self._categories)
         # Held-out rows are built anew only in terms that have a category.
@@ -123,20 +88,6 @@ class Design:
                 return known[matches[0]]
         return []
 
-    def apply(self, table: pd.DataFrame) -> tuple[Floats, Floats | None]:
-        """The matrix and the offset of new rows. A missing value or an unknown level is an error."""
-        scope = Scope(table, self._memory)
-        categories = {
-            factor: factor.category(scope).recoded(known.levels, table.index)
-            for factor, known in self._categories.items()
-        }
-        with_ones, offset, _ = self._evaluate(scope, categories)
-        return with_ones[:, 1:], offset
-
-    def offset_of(self, table: pd.DataFrame) -> Floats | None:
-        """Of new rows, which need have no other column."""
-        return self._offset(Scope(table, self._memory))
-
     def held_out(self, split: Split) -> Floats:
         """The split's test rows. A level that its training rows lack becomes their average level.
 
@@ -163,11 +114,6 @@ class Design:
             return block.columns.start
         return block.columns.start + self._categories[block.factors[1]].position(smoother.by.levels[level])
 
-    def bends(self, table: pd.DataFrame) -> list[Floats]:
-        """Of each smooth curve, on new rows."""
-        scope = Scope(table, self._memory)
-        return [each for f, smoother in self._smoothers.items() for each in smoother.bends(*f.places(scope))]
-
     def unseen(self, split: Split) -> list[str]:
         """The levels that `held_out` replaces, such as "site = north"."""
         names = (
@@ -176,31 +122,6 @@ class Design:
             for code in np.unique(category.codes[split.test][category.held_out(split).codes < 0])
         )
         return list(dict.fromkeys(names))
-
-    def _evaluate(
-        self, scope: Scope, categories: Mapping[Factor, Category]
-    ) -> tuple[Floats, Floats | None, dict[Factor, Floats]]:
-        widths = {block.factors: block.width for block in self._blocks}
-        check_cells(scope.rows, widths)
-        with_ones = np.empty((scope.rows, 1 + sum(widths.values())), order="F")
-        with_ones[:, 0], matrix = 1, with_ones[:, 1:]
-        with np.errstate(all="ignore"):
-            shared = {f: f.numbers(scope) for f in self._right.interacting if f not in categories}
-            for block in self._blocks:
-                numbers = [shared[f] if f in shared else f.numbers(scope) for f in block.numeric]
-                block.fill(matrix, numbers, categories)
-                if len(numbers) > 1:
-                    product = Node("infix", args=tuple(f.node for f in block.factors), text=block.text)
-                    scope.check_finite(matrix[:, block.columns], product)
-        return with_ones, self._offset(scope), shared
-
-    def _offset(self, scope: Scope) -> Floats | None:
-        offset = None
-        for factor in self._right.offsets:
-            with np.errstate(all="ignore"):
-                offset = factor.numbers(scope)[:, 0] + (0.0 if offset is None else offset)
-            scope.check_finite(offset, factor.node)
-        return offset
 
     def _findings(self, scope: Scope) -> list[Finding]:
         findings = []

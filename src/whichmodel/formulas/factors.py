@@ -13,7 +13,7 @@ from whichmodel.formulas.expressions import check_expression, is_constant, level
 from whichmodel.formulas.limits import MAX_DEGREE, MAX_SMOOTH_LEVELS, MAX_SPLINE_COLUMNS
 from whichmodel.formulas.polynomials import OrthogonalPolynomials
 from whichmodel.formulas.scope import Scope
-from whichmodel.formulas.smooths import FEWEST_KNOTS, Smoother
+from whichmodel.formulas.smooths import FEWEST_KNOTS, Smoother, SmoothShape
 from whichmodel.formulas.splines import Spline, place_knots
 from whichmodel.formulas.syntax import Node
 
@@ -132,16 +132,20 @@ class Smooth(Factor):
 
     def places(self, scope: Scope) -> tuple[Floats, Ints]:
         """Each row's value, and the number of its curve."""
-        smoother = self.smoother(scope)
         if not scope.new:
-            return smoother.x, smoother.levels
-        x, levels = scope.numbers(self.inner, self.node), np.zeros(scope.rows, np.intp)
-        if self.by is not None and smoother.by is not None:
-            levels = scope.category(self.by).recoded(smoother.by.levels, scope.table.index).codes
-        return smoother.held_inside(x, levels), levels
+            return self.smoother(scope).x, self.smoother(scope).levels
+        shape, levels = self.shape(scope), np.zeros(scope.rows, np.intp)
+        if self.by is not None:
+            levels = scope.category(self.by).recoded(shape.levels, scope.table.index).codes
+        return scope.numbers(self.inner, self.node).clip(*shape.ends[:, levels]), levels
 
     def smoother(self, scope: Scope) -> Smoother:
-        return scope.learn(self.node, lambda: self._fit(scope))
+        """Of the fitted rows."""
+        return scope.learn(self.node.text, lambda: self._fit(scope))
+
+    def shape(self, scope: Scope) -> SmoothShape:
+        """For new rows."""
+        return scope.memory[self.node.text]
 
     def names(self) -> list[str]:
         return [self.node.text]

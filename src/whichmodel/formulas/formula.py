@@ -13,11 +13,12 @@ from whichmodel.core.errors import InputError
 from whichmodel.core.facets import Needs
 from whichmodel.core.wording import listed
 from whichmodel.formulas.censoring import event_code, read_bounds
-from whichmodel.formulas.design import Design, RightSide
+from whichmodel.formulas.design import Design
 from whichmodel.formulas.factors import Factor, Levels, Smooth, read_factor
 from whichmodel.formulas.groups import GroupDesign, GroupTerm
 from whichmodel.formulas.outline import Outline
-from whichmodel.formulas.response import Response, read_response, response_parts
+from whichmodel.formulas.recipe import RightSide
+from whichmodel.formulas.response import Response, read_response, read_trials, response_parts
 from whichmodel.formulas.sides import group_terms, right_side
 from whichmodel.formulas.syntax import Node, column_node, read_sides
 from whichmodel.formulas.terms import TermExpansion, has_dot
@@ -28,7 +29,7 @@ from whichmodel.tables.dates import FULL_DATE
 _KEYWORDS_OF_COLUMNS = ("by", "time", "event", "lower", "upper")
 
 
-class _Side(NamedTuple):
+class Side(NamedTuple):
     right: RightSide
     groups: Sequence[GroupTerm]
 
@@ -38,7 +39,7 @@ class _Bound:
     """A formula in the spelling of one set of columns. The mean's side is under ""."""
 
     response: Node
-    sides: Mapping[str, _Side]
+    sides: Mapping[str, Side]
     predictors: tuple[str, ...]
     needs: Needs
 
@@ -62,7 +63,7 @@ class Formula:
         self.parameters = tuple(self._rights)[1:]
         expansions = [TermExpansion(right) for right in self._rights.values()]
         response_parts(self._left)
-        sides = [_Side(right_side(each), group_terms(each)) for each in expansions]
+        sides = [Side(right_side(each), group_terms(each)) for each in expansions]
         factors = [*(read_factor(node) for each in expansions for node in each.factors), *_factors(sides)]
         read = [name for node in (self._left, *(f.inner for f in factors)) for name in node.columns()]
         self.names = tuple(dict.fromkeys([*read, *_grouping_columns(sides)]))
@@ -96,6 +97,13 @@ class Formula:
         """The columns that the right side reads, with those of offsets, but not those that only group."""
         return list(self._bind(table).predictors)
 
+    def amounts(self, table: pd.DataFrame) -> list[str]:
+        """The predictors that are no mere labels, and that have a coefficient, as an offset does not."""
+        bound = self._bind(table)
+        factors = (f for side in bound.sides.values() for right in _rights(side) for f in right.factors)
+        read = dict.fromkeys(name for factor in factors for name in factor.inner.columns())
+        return [name for name in read if name not in bound.needs.labels]
+
     def plain_terms(self, table: pd.DataFrame) -> dict[str, PlainTerm | None]:
         """Each term by its text, with None for one that has to be worked out."""
         terms = self._bind(table).sides[""].right.terms
@@ -125,6 +133,14 @@ class Formula:
         """Where a censored response is cut off, in new rows that need not have the response."""
         return read_bounds(self._left, table)
 
+    def counts(self, table: pd.DataFrame) -> list[str]:
+        """The columns that give the trials, if there are any."""
+        return self.response_columns(table) if self._left.calls("cbind") else []
+
+    def trials(self, table: pd.DataFrame) -> Floats:
+        """Of new rows. A table without the counts has one for each, so that the mean is the probability."""
+        return read_trials(self._left, table)
+
     def event_code(self, table: pd.DataFrame) -> int:
         """Which status of a survival time is the event in these rows: 1 or 2."""
         return event_code(self._bind(table).response, table)
@@ -137,6 +153,15 @@ class Formula:
 
     def group_designs(self, table: pd.DataFrame, parameter: str = "") -> list[GroupDesign]:
         return [GroupDesign(term, table) for term in self._bind(table).sides[parameter].groups]
+
+    def columns_read(self, table: pd.DataFrame) -> list[str]:
+        """In the table's order. A table of these alone gives the formula the same terms."""
+        needed = set(self._bind(table).needs.columns)
+        return [name for name in table.columns if name in needed]
+
+    def side(self, columns: Sequence[str], parameter: str = "") -> Side:
+        """Its terms, on a table with these columns."""
+        return self._bind(pd.DataFrame(columns=columns)).sides[parameter]
 
     def _bind(self, table: pd.DataFrame, whole: bool = False) -> _Bound:
         found = tuple([self._find(table, name, whole) for name in self.names])
@@ -191,7 +216,7 @@ def _bound(formula: Formula, found: tuple[str | None, ...], available: tuple[str
                 f"The formula removes {expansion.idle[0]}, which is not among the terms before it. "
                 "For a difference write I(a - b)."
             )
-        sides[parameter] = _Side(right_side(expansion), groups[parameter])
+        sides[parameter] = Side(right_side(expansion), groups[parameter])
     factors = _factors(sides.values())
     predictors = tuple(dict.fromkeys(name for factor in factors for name in factor.inner.columns()))
     for part in response_parts(left):
@@ -210,15 +235,15 @@ def _bound(formula: Formula, found: tuple[str | None, ...], available: tuple[str
     return _Bound(left, sides, predictors, Needs(tuple(dict.fromkeys([*read, *twins])), labels))
 
 
-def _factors(sides: Iterable[_Side]) -> list[Factor]:
-    return [
-        factor
-        for right, groups in sides
-        for factor in (*right.factors, *right.offsets, *(f for term in groups for f in term.effects.factors))
-    ]
+def _factors(sides: Iterable[Side]) -> list[Factor]:
+    return [f for side in sides for right in _rights(side) for f in (*right.factors, *right.offsets)]
 
 
-def _grouping_columns(sides: Iterable[_Side]) -> list[str]:
+def _rights(side: Side) -> list[RightSide]:
+    return [side.right, *(term.effects for term in side.groups)]
+
+
+def _grouping_columns(sides: Iterable[Side]) -> list[str]:
     return list(dict.fromkeys(column for side in sides for term in side.groups for column in term.columns))
 
 

@@ -1,17 +1,18 @@
 """Group terms such as (x|g), as in lme4 (Bates et al. 2015)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from whichmodel.core.arrays import Floats, Ints
+from whichmodel.core.arrays import Ints
 from whichmodel.core.errors import InputError
 from whichmodel.formulas.categories import label, positions_among
-from whichmodel.formulas.design import Design, RightSide
+from whichmodel.formulas.design import Design
 from whichmodel.formulas.limits import MAX_GROUP_EFFECTS
+from whichmodel.formulas.recipe import Learned, RightSide
 from whichmodel.formulas.scope import Scope
 from whichmodel.formulas.syntax import column_node
 from whichmodel.tables.columns import find_column
@@ -36,6 +37,32 @@ class GroupTerm:
         return f"({self.written}{'|' if self.correlated else '||'}{grouping})"
 
 
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The fitted groups. `cells` is columns × groups, of positions among each column's `levels`."""
+
+    levels: Mapping[str, Sequence[str]]
+    cells: Ints
+
+    @property
+    def count(self) -> int:
+        return self.cells.shape[1]
+
+    def codes(self, table: pd.DataFrame) -> Ints:
+        """Of new rows. Those from `count` on are new groups.
+
+        A row with no label, or from a table with no such column, is a new group of its own.
+        """
+        parts = [_recoded(table, name, known) for name, known in self.levels.items()]
+        codes = self._index.get_indexer(pd.MultiIndex.from_arrays(parts))
+        codes[codes < 0] = self.count + _numbered([part[codes < 0] for part in parts])[0]
+        return codes
+
+    @cached_property
+    def _index(self) -> pd.MultiIndex:
+        return pd.MultiIndex.from_arrays(self.cells)
+
+
 class GroupDesign:
     """A term on a table. `codes` number each row's group, and `matrix` is rows × `effects`."""
 
@@ -57,20 +84,14 @@ class GroupDesign:
         labels = [np.array(part.levels, object)[part.codes[self._first_rows]] for part in self._parts]
         return [":".join(parts) for parts in zip(*labels, strict=True)]
 
-    def apply(self, table: pd.DataFrame) -> tuple[Floats, Ints]:
-        """The matrix and the codes of new rows. Codes from `count` on are new groups.
-
-        A row with no label, or from a table with no such column, is a new group of its own.
-        """
-        matrix = np.column_stack([np.ones(len(table)), self._design.apply(table)[0]])[:, self._skipped :]
-        parts = [_recoded(table, part.name, part.levels) for part in self._parts]
-        codes = self._groups.get_indexer(pd.MultiIndex.from_arrays(parts))
-        codes[codes < 0] = self.count + _numbered([part[codes < 0] for part in parts])[0]
-        return matrix, codes
+    @property
+    def learned(self) -> Learned:
+        return self._design.learned
 
     @cached_property
-    def _groups(self) -> pd.MultiIndex:
-        return pd.MultiIndex.from_arrays([part.codes[self._first_rows] for part in self._parts])
+    def grouping(self) -> Grouping:
+        cells = np.array([part.codes[self._first_rows] for part in self._parts])
+        return Grouping({part.name: part.levels for part in self._parts}, cells)
 
 
 def _numbered(parts: Sequence[Ints]) -> tuple[Ints, Ints]:

@@ -4,9 +4,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from whichmodel.formulas.coding import Term
-from whichmodel.formulas.design import RightSide
 from whichmodel.formulas.factors import Smooth
 from whichmodel.formulas.groups import GroupTerm
+from whichmodel.formulas.recipe import RightSide
 
 
 @dataclass(frozen=True, eq=False)

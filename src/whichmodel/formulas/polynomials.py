@@ -14,6 +14,24 @@ _LOST = 1e-11
 
 
 @dataclass(frozen=True, eq=False)
+class Interpolated:
+    """Polynomials at new values, by Lagrange interpolation through their `values` at well-spread `nodes`.
+
+    Replaying the recurrence instead loses every digit at the far values of a skewed variable.
+    """
+
+    nodes: Floats
+    values: Floats
+
+    def __call__(self, x: Floats) -> Floats:
+        weights = np.ones((len(self.nodes), len(x)))
+        for index, node in enumerate(self.nodes):
+            for other in np.delete(self.nodes, index):
+                weights[index] *= (x - other) / (node - other)
+        return weights.T @ self.values
+
+
+@dataclass(frozen=True, eq=False)
 class OrthogonalPolynomials:
     """Degrees 1 and up, with mean 0, variance 1 and no correlation over the values `x`."""
 
@@ -44,20 +62,8 @@ class OrthogonalPolynomials:
         basis *= math.sqrt(rows)
         return basis[1:].T
 
-    def __call__(self, x: Floats) -> Floats:
-        """The same polynomials at new values, by Lagrange interpolation through well-spread fitted rows.
-
-        Replaying the recurrence instead loses every digit at the far values of a skewed variable.
-        """
-        nodes, values = self._anchors
-        weights = np.ones((len(nodes), len(x)))
-        for index, node in enumerate(nodes):
-            for other in np.delete(nodes, index):
-                weights[index] *= (x - other) / (node - other)
-        return weights.T @ values
-
     @cached_property
-    def _anchors(self) -> tuple[Floats, Floats]:
+    def without_rows(self) -> Interpolated:
         """Leja points: each is the row whose product of distances to the earlier ones is largest."""
         rows = [int(np.argmax(self.x))]
         distance = np.ones(len(self.x))
@@ -65,4 +71,4 @@ class OrthogonalPolynomials:
             distance *= np.abs(self.x - self.x[rows[-1]])
             distance /= distance.max()
             rows.append(int(np.argmax(distance)))
-        return self.x[rows], self.fitted()[rows]
+        return Interpolated(self.x[rows], self.fitted()[rows])

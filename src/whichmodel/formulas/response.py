@@ -20,6 +20,7 @@ from whichmodel.formulas.functions import BARS
 from whichmodel.formulas.scope import Scope
 from whichmodel.formulas.syntax import Node, spelled
 from whichmodel.formulas.transform import Transform, read_transform
+from whichmodel.tables.columns import find_column
 from whichmodel.tables.labels import plain_event
 
 
@@ -115,6 +116,20 @@ def read_response(node: Node, table: pd.DataFrame) -> Response:
     column = next(part for part in node.walk() if part.kind == "column")
     transform = read_transform(node, column, scope)
     return Response(column.name, scope.numbers(column, column).copy(), table.index, transform=transform)
+
+
+def read_trials(node: Node, table: pd.DataFrame) -> Floats:
+    try:
+        for name in node.columns():
+            find_column(table, name)
+    except InputError:
+        return np.ones(len(table))
+    scope = Scope(table, {f"is label: {name}": False for name in node.columns()})
+    return (
+        sum((_counts(part, node, scope) for part in node.args), np.zeros(()))
+        if node.calls("cbind")
+        else np.ones(len(table))
+    )
 
 
 def _name(node: Node) -> str:

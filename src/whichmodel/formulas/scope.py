@@ -8,6 +8,7 @@ import pandas as pd
 
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
+from whichmodel.core.obstacles import Obstacle, Unpredictable, refuse_gaps
 from whichmodel.core.wording import listed, named_rows
 from whichmodel.formulas.categories import Category
 from whichmodel.formulas.expressions import is_constant, is_test, level_named
@@ -33,7 +34,7 @@ class Scope:
     earlier one's memory holds new rows, and treats them just as that one treated its own.
     """
 
-    def __init__(self, table: pd.DataFrame, memory: dict[Any, Any] | None = None) -> None:
+    def __init__(self, table: pd.DataFrame, memory: dict[str, Any] | None = None) -> None:
         self.table = table
         self.rows = len(table.index)
         self.new = memory is not None
@@ -41,7 +42,7 @@ class Scope:
         self.dates: dict[str, None] = {}
         self._columns: dict[str, pd.Series] = {}
 
-    def learn(self, key: Any, make: Callable[[], Learned]) -> Learned:
+    def learn(self, key: str, make: Callable[[], Learned]) -> Learned:
         if key not in self.memory:
             self.memory[key] = make()
         return self.memory[key]
@@ -50,13 +51,12 @@ class Scope:
         if name not in self._columns:
             column = self.table[find_column(self.table, name)]
             is_plain = column.dtype.kind in "fiubMm"
-            is_label = self.learn(("is label", name), lambda: not is_plain)
+            is_label = self.learn(f"is label: {name}", lambda: not is_plain)
             if self.new and not is_plain:  # The fitted rows were cleaned when they were selected.
                 column = clean(column, conventions_of(self.table), is_label, "").column
             self._columns[name] = column
-            if self.new and (gaps := column.isna().to_numpy()).any():
-                rows = named_rows(column.index[gaps])
-                raise InputError(f"{name} has no value in {rows}. Fill in or drop such rows.")
+            if self.new and column.hasnans:
+                refuse_gaps(column.to_frame(name))
         return self._columns[name]
 
     def holds_levels(self, node: Node) -> bool:
@@ -88,9 +88,10 @@ class Scope:
             f"{name} is {v:g}" if isinstance(v, float) else f"{name} is {v}" for name, v in first.items()
         )
         where = f" In {named_rows(self.table.index[bad[:1]])}, {inputs}." if inputs else ""
-        raise InputError(
+        raise Unpredictable(
             f"{term} is not a finite number in {named_rows(self.table.index[bad])}.{where} "
-            "Change the term, or leave such rows out."
+            "Change the term, or leave such rows out.",
+            Obstacle("not_finite", str(term), bad),
         )
 
     def value(self, node: Node) -> Any:
@@ -114,7 +115,7 @@ class Scope:
 
     def standardiser(self, node: Node) -> tuple[float, float]:
         """What center() or scale() subtracts, and what it divides by."""
-        return self.memory[node]
+        return self.memory[node.text]
 
     def _call(self, node: Node) -> Any:
         args = [self.value(arg) for arg in node.args]
@@ -124,11 +125,11 @@ class Scope:
             # One bad row would spoil the summary, and the error would then blame every row.
             self.check_finite(np.broadcast_to(args[0], self.rows), node.args[0])
         if node.name in SUMMARIES:
-            return self.learn(node, lambda: SUMMARIES[node.name](args[0]))
+            return self.learn(node.text, lambda: SUMMARIES[node.name](args[0]))
         if node.name == "scale" and not self.new and np.ptp(args[0]) == 0:
             raise InputError(f"{node} has nothing to scale: every row has the same value. Drop the term.")
         spread = SUMMARIES["sd"] if node.name == "scale" else lambda _: 1.0
-        shift, divisor = self.learn(node, lambda: (np.mean(args[0]), spread(args[0])))
+        shift, divisor = self.learn(node.text, lambda: (np.mean(args[0]), spread(args[0])))
         return (args[0] - shift) / divisor
 
     def _read(self, node: Node) -> Floats:
@@ -139,7 +140,7 @@ class Scope:
                 f"{node} holds text or categories, such as {listed(map(repr, column.iloc[:1]))}, "
                 "where numbers are needed. Use it as a term on its own, or compare it with ==."
             )
-        if self.learn(("is time", node.name), lambda: kind in "Mm") != (kind in "Mm"):
+        if self.learn(f"is time: {node.name}", lambda: kind in "Mm") != (kind in "Mm"):
             raise InputError(
                 f"{node} must hold dates in both the fitted rows and the new rows, or in neither."
             )

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from whichmodel.core.errors import InputError
 from whichmodel.formulas.coding import Term
-from whichmodel.formulas.design import RightSide
 from whichmodel.formulas.factors import Factor, Levels, Smooth, read_factor
 from whichmodel.formulas.groups import GroupTerm
+from whichmodel.formulas.recipe import RightSide
 from whichmodel.formulas.syntax import Node
 from whichmodel.formulas.terms import TermExpansion, has_dot
 

@@ -1,5 +1,6 @@
 """Penalised smooths as mixed models: a straight line, and bends that share a variance (Wood 2011, 2017)."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,32 +15,42 @@ from whichmodel.numerics.least_squares import triangle
 FEWEST_KNOTS = 3
 
 
+@dataclass(frozen=True, eq=False)
 class Bends:
-    """What a natural cubic spline adds to a line.
+    """What a natural cubic spline adds to a line. `to_columns` takes 1, the line and the spline's functions.
 
     Independent coefficients of variance 1 penalise the squared second derivative, and give a curve whose mean
-    square over `x` is 1. On `x`, the columns are orthogonal to each other and to any line.
+    square over the fitted x is 1. There, the columns are orthogonal to each other and to any line.
     """
 
-    def __init__(self, x: Floats, most_knots: int | None) -> None:
+    knots: Floats
+    to_columns: Floats
+
+    @classmethod
+    def of(cls, x: Floats, most_knots: int | None) -> "Bends":
         distinct = np.unique(x)
         count = min(len(distinct), most_knots or _usual_knots(len(x)))
         knots = np.quantile(distinct, np.linspace(0, 1, count))
-        self._spline, self.width = Spline(knots, 3, natural=True), count - 2
-        gaps = np.diff(knots) / (knots[-1] - knots[0])
-        self._heights, self.unevenness = _penalised_heights(gaps), float(gaps.max() / np.median(gaps))
-        root = triangle(self._with_line(x))
+        penalised = np.eye(count)
+        penalised[2:, 2:] = _penalised_heights(np.diff(knots) / (knots[-1] - knots[0]))
+        root = triangle(cls(knots, penalised)(x))
         _, sizes, axes = np.linalg.svd(root[2:, 2:])
-        off_the_line = np.vstack([-np.linalg.solve(root[:2, :2], root[:2, 2:]), np.eye(self.width)])
-        self._to_columns = off_the_line @ axes.T * np.sqrt(len(x)) / np.linalg.norm(sizes)
+        off_the_line = np.vstack([-np.linalg.solve(root[:2, :2], root[:2, 2:]), np.eye(count - 2)])
+        return cls(knots, penalised @ off_the_line @ axes.T * np.sqrt(len(x)) / np.linalg.norm(sizes))
+
+    @property
+    def width(self) -> int:
+        return self.to_columns.shape[1]
+
+    @property
+    def unevenness(self) -> float:
+        gaps = np.diff(self.knots)
+        return float(gaps.max() / np.median(gaps))
 
     def __call__(self, x: Floats) -> Floats:
-        return self._with_line(x) @ self._to_columns
-
-    def _with_line(self, x: Floats) -> Floats:
-        low, high = self._spline.knots[[0, -1]]
+        low, high = self.knots[[0, -1]]
         line = np.ones(len(x)), (x - low) / (high - low)
-        return np.column_stack([*line, self._spline(x)[:, 1:] @ self._heights])
+        return np.column_stack([*line, Spline(self.knots, 3, natural=True)(x)[:, 1:]]) @ self.to_columns
 
 
 def _usual_knots(rows: int) -> int:
@@ -66,6 +77,22 @@ class SmoothCurve:
 
 
 @dataclass(frozen=True, eq=False)
+class SmoothShape:
+    """One s() for new rows. `ends` are the least and greatest x of each of any `levels`."""
+
+    levels: Sequence[str]
+    ends: Floats
+    curves: Mapping[int, Bends]
+
+    def bends(self, x: Floats, levels: Ints) -> list[Floats]:
+        """Rows × columns for each curve, with zeros in the rows of other levels."""
+        matrices = [np.zeros((len(x), bends.width)) for bends in self.curves.values()]
+        for matrix, (level, bends) in zip(matrices, self.curves.items(), strict=True):
+            matrix[levels == level] = bends(x[levels == level])
+        return matrices
+
+
+@dataclass(frozen=True, eq=False)
 class Smoother:
     """One s() on the fitted rows, with a curve for each level of any `by`. `argument` is what x measures."""
 
@@ -88,25 +115,24 @@ class Smoother:
                 name, label = (
                     (f"{self.name}[{label}]", f"{self.by.name} = {label}") if self.by else (self.name, "")
                 )
-                curves.append(SmoothCurve(name, level, label, x, Bends(x, self.most_knots)))
+                curves.append(SmoothCurve(name, level, label, x, Bends.of(x, self.most_knots)))
         return curves
 
-    def held_inside(self, x: Floats, levels: Ints, trained: Ints | slice = slice(None)) -> Floats:
-        """Each value, or else the nearest end of those that its level was `trained` on."""
-        known, known_levels, held = self.x[trained], self.levels[trained], x.copy()
-        for level in np.unique(levels):
-            own = known[known_levels == level] if level in known_levels else known
-            held[levels == level] = x[levels == level].clip(own.min(), own.max())
-        return held
+    @cached_property
+    def without_rows(self) -> SmoothShape:
+        curves = {curve.level: curve.bends for curve in self.curves}
+        return SmoothShape(self.by.levels if self.by else (), self._ends(slice(None)), curves)
 
     def held_out(self, split: Split) -> tuple[Floats, Ints]:
-        """The values and levels of its test rows."""
+        """The values and levels of its test rows, each held within those that its level was trained on."""
         levels = self.levels[split.test]
-        return self.held_inside(self.x[split.test], levels, split.train), levels
+        return self.x[split.test].clip(*self._ends(split.train)[:, levels]), levels
 
     def bends(self, x: Floats, levels: Ints) -> list[Floats]:
-        """Rows × columns for each curve, with zeros in the rows of other levels."""
-        matrices = [np.zeros((len(x), curve.bends.width)) for curve in self.curves]
-        for matrix, curve in zip(matrices, self.curves, strict=True):
-            matrix[levels == curve.level] = curve.bends(x[levels == curve.level])
-        return matrices
+        return self.without_rows.bends(x, levels)
+
+    def _ends(self, trained: Ints | slice) -> Floats:
+        """A level that these rows lack has the ends of all."""
+        known, levels = self.x[trained], self.levels[trained]
+        by_level = (known[levels == level] for level in range(self.levels.max() + 1))
+        return np.transpose([np.quantile(own if len(own) else known, [0, 1]) for own in by_level])

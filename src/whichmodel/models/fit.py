@@ -12,7 +12,7 @@ from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import Candidate, Fit, PosteriorDraws
 from whichmodel.core.findings import Finding
-from whichmodel.core.intervals import intervals, survival_times
+from whichmodel.core.intervals import checked_times, usual_times
 from whichmodel.core.origin import Origin
 from whichmodel.core.target import Target
 from whichmodel.formulas.formula import Formula
@@ -28,6 +28,7 @@ from whichmodel.models.families.zeros import ZI, ExtraZeros
 from whichmodel.models.prior_density import prior_density
 from whichmodel.models.state import State
 from whichmodel.models.training import AllRows, Training
+from whichmodel.prediction.table import predict
 from whichmodel.tables.read import as_table
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ class RegressionFit(Fit):
         self.refits = RegressionRefits(state)
         self.draws = RegressionDraws(state)
         self.evidence = RegressionEvidence(state, partial(Integral, state))
-        self.new_rows = RegressionNewRows(state, formula)
+        self.new_rows = RegressionNewRows(state, formula, table)
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
         """Each parameter's mean, sd and HDI in the formula's units, with R-hat and ESS where sampled."""
@@ -73,8 +74,8 @@ class RegressionFit(Fit):
         Survival times add `survival[t]` for each of the `times`. Classes get the likeliest `class` instead,
         and each one's probability.
         """
-        at = survival_times(self.target, times)
-        return intervals({self.new_rows: 1.0}, as_table(data), level, self.state.seed, at)
+        at = checked_times(times, usual_times(self.target))
+        return predict({self.new_rows: 1.0}, as_table(data), level, self.state.seed, at).told()
 
     def to_datatree(self) -> "xr.DataTree":
         """The posterior, log-likelihood, predictive draws and response, for ArviZ."""

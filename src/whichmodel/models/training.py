@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import InputError
@@ -55,9 +54,6 @@ class AllRows:
     @cached_property
     def data(self) -> Data:
         return self._data(lambda design: (design.with_ones, design.offset), self.observations)
-
-    def new_rows(self, table: pd.DataFrame, observations: Observations) -> Data:
-        return self._data(lambda design: _with_ones(*design.apply(table)), observations)
 
     def test_rows(self, split: Split) -> Data:
         def held_out(design: Design) -> _Columns:

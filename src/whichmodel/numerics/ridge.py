@@ -29,10 +29,38 @@ class RidgeSums:
         return RidgeSums(self.products * factor, self.weights * factor, self.columns * factor)
 
 
-class Ridge:
+@dataclass(eq=False)
+class RidgePosterior:
+    """The covariance of the `coefficients` is `spread` times its transpose. Given them, a group's effect has
+    the variance `within`, and moves against its shrunk `means` of the columns.
+
+    In new rows, the code −1 is a group with no effect.
+    """
+
+    coefficients: Floats
+    effects: Floats
+    spread: Floats
+    means: Floats
+    within: Floats
+
+    def mean(self, matrix: Floats, codes: Ints) -> Floats:
+        return matrix @ self.coefficients + np.append(self.effects, 0)[codes]
+
+    def uncertainty(self, matrix: Floats, codes: Ints) -> tuple[Floats, Floats]:
+        """Each row's loadings on independent standard normals, and the further variance of its group."""
+        if self.means.any():
+            matrix = matrix - np.vstack([self.means, np.zeros(matrix.shape[1])])[codes]
+        return matrix @ self.spread, np.append(self.within, 0)[codes]
+
+    def variance(self, matrix: Floats, codes: Ints) -> Floats:
+        loadings, within = self.uncertainty(matrix, codes)
+        return np.einsum("rk,rk->r", loadings, loadings) + within
+
+
+class Ridge(RidgePosterior):
     """The normal posterior, given each column's prior variance and that of the groups, which are eliminated.
 
-    `pulls` are the rows' weights times their responses. In new rows, the code −1 is a group with no effect.
+    `pulls` are the rows' weights times their responses.
     """
 
     def __init__(
@@ -45,15 +73,15 @@ class Ridge:
         pulls: Floats,
     ) -> None:
         self._variances, self._group_variance = variances, group_variance
-        self._within = group_variance / (1 + group_variance * sums.weights)
-        self._means = sums.columns * self._within[:, None]
+        self.within = group_variance / (1 + group_variance * sums.weights)
+        self.means = sums.columns * self.within[:, None]
         sds = np.sqrt(variances)
-        precision = (sums.products - sums.columns.T @ self._means) * sds * sds[:, None] + np.eye(len(sds))
+        precision = (sums.products - sums.columns.T @ self.means) * sds * sds[:, None] + np.eye(len(sds))
         upper = cholesky(precision, overwrite_a=True, check_finite=False)
         self.spread = sds[:, None] * invert_triangle(upper)
         of_columns, of_groups = pulls @ matrix, np.bincount(codes, pulls)
-        self.coefficients = self.spread @ ((of_columns - of_groups @ self._means) @ self.spread)
-        self.effects = of_groups * self._within - self._means @ self.coefficients
+        self.coefficients = self.spread @ ((of_columns - of_groups @ self.means) @ self.spread)
+        self.effects = of_groups * self.within - self.means @ self.coefficients
         explained = of_columns @ self.coefficients + of_groups @ self.effects
         volume = 2 * np.log(upper.diagonal()).sum() + np.log1p(group_variance * sums.weights).sum()
         self.log_evidence = float(explained - volume) / 2  # Up to what the rows alone decide.
@@ -65,20 +93,11 @@ class Ridge:
 
     @cached_property
     def learned_by_groups(self) -> float:
-        left = self._within.sum() + ((self._means @ self.spread) ** 2).sum()
-        return float(len(self._within) - left / self._group_variance)
+        left = self.within.sum() + ((self.means @ self.spread) ** 2).sum()
+        return float(len(self.within) - left / self._group_variance)
 
-    def mean(self, matrix: Floats, codes: Ints) -> Floats:
-        return matrix @ self.coefficients + np.append(self.effects, 0)[codes]
-
-    def uncertainty(self, matrix: Floats, codes: Ints) -> tuple[Floats, Floats]:
-        """Each row's loadings on independent standard normals, and the further variance of its group."""
-        means = np.vstack([self._means, np.zeros(matrix.shape[1])])
-        return (matrix - means[codes]) @ self.spread, np.append(self._within, 0)[codes]
-
-    def variance(self, matrix: Floats, codes: Ints) -> Floats:
-        loadings, within = self.uncertainty(matrix, codes)
-        return np.einsum("rk,rk->r", loadings, loadings) + within
+    def posterior(self) -> RidgePosterior:
+        return RidgePosterior(self.coefficients, self.effects, self.spread, self.means, self.within)
 
 
 def whitened(matrix: Floats, weights: Floats, codes: Ints, group_variance: float) -> Floats:

@@ -31,6 +31,20 @@ class Panel:
     draw: Callable[[], "Figure"]
 
 
+@dataclass(frozen=True)
+class Picture:
+    """A panel once it is drawn. `kind` is the subtype of the image, such as "png"."""
+
+    title: str
+    how_to_read: str
+    kind: str
+    content: bytes
+
+    @property
+    def address(self) -> str:
+        return f"data:image/{self.kind};base64,{base64.b64encode(self.content).decode()}"
+
+
 def fingerprint(table: pd.DataFrame) -> str:
     """The same column names and values, in the same order, give the same fingerprint."""
     digest = hashlib.sha256(ascii([str(name) for name in table.columns]).encode())
@@ -48,9 +62,12 @@ def as_fragment(summary: Summary) -> str:
 
 
 def as_page(
-    summary: Summary, panels: Iterable[Panel], provenance: Mapping[str, str], details: Sequence[Table] = ()
+    summary: Summary,
+    pictures: Iterable[Picture],
+    provenance: Mapping[str, str],
+    details: Sequence[Table] = (),
 ) -> str:
-    figures = [(panel, _image(panel)) for panel in track(list(panels), "Drawing figures")]
+    figures = [(picture, picture.address) for picture in pictures]
     return _filled("report.html", summary=summary, figures=figures, provenance=provenance, details=details)
 
 
@@ -68,8 +85,12 @@ def _filled(template: str, **values: object) -> str:
     return environment.get_template(template).render(values)
 
 
-def _image(panel: Panel) -> str:
-    """A data URI. Neither the user's Matplotlib settings nor the clock affect its bytes."""
+def drawn(panels: Iterable[Panel]) -> list[Picture]:
+    return [_picture(panel) for panel in track(list(panels), "Drawing figures")]
+
+
+def _picture(panel: Panel) -> Picture:
+    """Neither the user's Matplotlib settings nor the clock affect its bytes."""
     from matplotlib import style
 
     with (
@@ -84,4 +105,4 @@ def _image(panel: Panel) -> str:
         if content.tell() > _LARGEST_SVG:
             kind, content = "png", BytesIO()
             figure.savefig(content, format="png", dpi=150, metadata={"Software": None})
-    return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
+    return Picture(panel.title, panel.how_to_read, kind, content.getvalue())

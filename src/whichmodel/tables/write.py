@@ -24,10 +24,10 @@ def check_writable(path: str | Path, inputs: Collection[Path] = ()) -> None:
             raise InputError(f"Cannot write {path}: permission denied.")
 
 
-def write_atomically(path: str | Path, text: str, *, inputs: Collection[Path] = ()) -> None:
-    """Write the whole text as UTF-8, or leave the path as it was."""
+def write_atomically(path: str | Path, text: str | bytes, *, inputs: Collection[Path] = ()) -> None:
+    """Write the whole of it, with any text as UTF-8, or leave the path as it was."""
     check_writable(path, inputs)
-    content = text.encode(errors="backslashreplace")
+    content = text.encode(errors="backslashreplace") if isinstance(text, str) else text
     with _explained(path):
         target = _target(path)
         if _is_stream(target):

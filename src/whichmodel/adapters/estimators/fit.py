@@ -12,12 +12,15 @@ from whichmodel.adapters.estimators import anatomy
 from whichmodel.adapters.estimators.learner import Learner, Trained
 from whichmodel.adapters.estimators.predictions import Classified, Regressed
 from whichmodel.core.arrays import Floats, Ints
+from whichmodel.core.errors import FitError
 from whichmodel.core.facets import Fit, NewRows, Refits
 from whichmodel.core.findings import Finding
 from whichmodel.core.folds import Folds, Split
-from whichmodel.core.intervals import intervals
+from whichmodel.core.obstacles import Seen, refuse_gaps
 from whichmodel.core.predictive import Predictive
 from whichmodel.formulas.formula import Formula
+from whichmodel.prediction.extent import seen_in
+from whichmodel.prediction.table import predict
 from whichmodel.tables.matrices import as_columns
 
 _BLIND_TUNING = Finding(
@@ -36,7 +39,7 @@ class EstimatorFit(Fit):
     def __init__(self, learner: Learner, formula: Formula, table: pd.DataFrame) -> None:
         self._learner, self.formula, self.table = learner, formula, table
         self.target, self.findings = learner.outcome.target, learner.outcome.findings
-        self.refits, self.new_rows = EstimatorRefits(learner), EstimatorNewRows(learner)
+        self.refits, self.new_rows = EstimatorRefits(learner), EstimatorNewRows(learner, formula, table)
 
     @property
     def estimator(self) -> Any:
@@ -45,7 +48,7 @@ class EstimatorFit(Fit):
 
     def predict(self, data: Any, level: float = 0.95) -> pd.DataFrame:
         """As `Comparison.predict`, from this estimator alone."""
-        return intervals({self.new_rows: 1.0}, as_columns(data), level, self._learner.seed)
+        return predict({self.new_rows: 1.0}, as_columns(data), level, self._learner.seed).told()
 
     def held_out_by(self, folds: Folds) -> "EstimatorFit":
         learner = replace(self._learner, units=folds.units, ordered=folds.predicts == "future")
@@ -79,7 +82,8 @@ class EstimatorRefits(Refits):
 class EstimatorNewRows(NewRows):
     knows_its_error = False
 
-    def __init__(self, learner: Learner) -> None:
+    def __init__(self, learner: Learner, formula: Formula, table: pd.DataFrame) -> None:
+        self._formula, self._table = formula, table
         self._learner, self.classes = learner, learner.outcome.target.classes
         self._rows = np.arange(len(learner.outcome.target))
 
@@ -93,7 +97,19 @@ class EstimatorNewRows(NewRows):
 
     def predict(self, table: pd.DataFrame) -> Predictive:
         self.trained.recoder.require_known(x := self._learner.features.new(table))
-        return _predicted(self._learner, self.trained, x, lambda: self._residuals, None)
+        try:
+            return _predicted(self._learner, self.trained, x, lambda: self._residuals, None)
+        except FitError:
+            if isinstance(x, pd.DataFrame | np.ndarray) and x.ndim == 2:  # It may take no gaps.
+                refuse_gaps(as_columns(x).set_axis(table.index))
+            raise
+
+    def has_seen(self) -> Seen:
+        return self._seen
+
+    @cached_property
+    def _seen(self) -> Seen:
+        return seen_in(self._table[self._formula.amounts(self._table)].dropna(axis=1, how="all"))
 
 
 def _predicted(

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from whichmodel.core.errors import InputError
+from whichmodel.core.obstacles import Obstacle, Unpredictable
 from whichmodel.core.wording import suggestion
 from whichmodel.formulas.categories import Category
 from whichmodel.formulas.design import refuse_identifier
@@ -72,9 +72,11 @@ class Recoder:
     def require_known(self, x: Any) -> None:
         """In new rows, an unknown level is likelier a slip than one to average."""
         for name, shares in self._levels.items() if self._coding.text != "own" else ():
-            if len(unknown := x[name][x[name].notna() & ~x[name].isin(shares.index)]):
-                hint = suggestion(str(unknown.iloc[0]), map(str, shares.index[:1000]))
-                raise InputError(f"{name} is never {unknown.iloc[0]!r} in the fitted rows. {hint}")
+            if len(rows := np.flatnonzero(x[name].notna() & ~x[name].isin(shares.index))):
+                unknown = x[name].iloc[rows].tolist()
+                hint = suggestion(str(unknown[0]), map(str, shares.index[:1000]))
+                obstacle = Obstacle("new_level", name, rows, list(map(str, unknown)), hint)
+                raise Unpredictable(f"{name} is never {unknown[0]!r} in the fitted rows. {hint}", obstacle)
 
 
 def plain_names(names: Iterable[str], taken: Collection[Any] = ()) -> list[str]:

@@ -29,7 +29,7 @@ from whichmodel.engine.wanted import wanted_for
 from whichmodel.engine.workers import Workers
 from whichmodel.present.progress import progress_bar
 from whichmodel.present.verdict.cautions import dependence_finding
-from whichmodel.tables.matrices import as_columns, supervised
+from whichmodel.tables.matrices import supervised
 from whichmodel.tables.read import as_table
 
 
@@ -112,7 +112,7 @@ def compare(
     ]
     saved = [file for model in candidates.values() if isinstance(model, Posterior) for file in model.files]
     return Comparison(
-        Analysis(board, case, checker), findings, files_among(data, *saved), as_columns if given else as_table
+        Analysis(board, case, checker), findings, files_among(data, *saved), takes_arrays=given is not None
     )
 
 

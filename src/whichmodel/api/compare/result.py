@@ -1,38 +1,31 @@
 """The result of `compare`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
 
+from whichmodel.api.answers.answer import MOST_KEPT, Answer
+from whichmodel.api.answers.contents import Contents, Usage
 from whichmodel.api.compare import details
 from whichmodel.api.compare.analysis import Analysis
+from whichmodel.api.compare.keeping import contents_of
 from whichmodel.api.compare.model_check import ModelCheck
-from whichmodel.api.result import Result
 from whichmodel.checks.statistics import Statistics
 from whichmodel.core.arrays import Names
 from whichmodel.core.errors import InputError
-from whichmodel.core.facets import NewRows
+from whichmodel.core.estimates import EstimateTable
 from whichmodel.core.findings import Finding
-from whichmodel.core.intervals import (
-    DRAWS,
-    LEAST_WEIGHT,
-    amounts_and_classes,
-    averaged,
-    common_classes,
-    intervals,
-    survival_times,
-)
+from whichmodel.core.intervals import usual_times
 from whichmodel.core.verdict import Verdict
-from whichmodel.core.wording import listed
 from whichmodel.decide.weighting import DEFAULT, weights_by
 from whichmodel.engine.inference.nested import nested_tests
 from whichmodel.present.comparison import summarise, verdict_text
 from whichmodel.present.estimates import estimates_table, tests_tables
+from whichmodel.present.progress import progress_bar
 from whichmodel.present.report import Panel
 from whichmodel.present.summary import Summary, Table
 
@@ -40,10 +33,10 @@ if TYPE_CHECKING:
     from whichmodel.api.compare.plots import ComparisonPlots
     from whichmodel.api.score_result import Scorecard
 
-Weights: TypeAlias = str | Mapping[str, float] | pd.Series
+_MOST_TESTED_IN_REPORT = 12
 
 
-class Comparison(Result):
+class Comparison(Answer):
     """`table` has a row for each model, `verdict` the answer, and `findings` what else you should know.
 
     `fits` holds each fitted model by name, `basis` says what was ranked, and `n` counts the rows used.
@@ -56,12 +49,11 @@ class Comparison(Result):
         analysis: Analysis,
         findings: Sequence[Finding],
         inputs: Sequence[Path],
-        read: Callable[[Any], pd.DataFrame],
+        takes_arrays: bool = False,
     ) -> None:
-        self._read = read
         self._analysis, self._board, self._record = analysis, analysis.board, analysis.record
-        self._seed, self.findings, self.inputs = analysis.bound.problem.seed, findings, inputs
-        self.fits: dict[str, Any] = analysis.bound.fits
+        self._ranking, self._usage = analysis.ranking, _usage(analysis, takes_arrays)
+        self.findings, self.inputs, self.fits = findings, inputs, analysis.bound.fits
         self.goal = self._board.goal
         self.basis = self._board.basis.ranks.name
         self.n = len(self._record.target)
@@ -135,73 +127,50 @@ class Comparison(Result):
         """Models × widths of the log evidence, with priors that many times as wide (goal identify)."""
         return self._analysis.sensitivity
 
-    def estimates(self, model: str | None = None) -> pd.DataFrame:
-        """A row for each parameter of this model, by default the recommended one."""
-        analysis = self._analysis
-        return analysis.estimates(analysis.one(model, analysis.with_estimates, "estimates")).table.copy()
+    def tests(self, models: Names = None) -> pd.DataFrame:
+        """A row for each nested pair among these models, or the best 100. Where p is empty, `note` says why.
 
-    def tests(self) -> pd.DataFrame:
-        """A row for each pair of models of which one is nested in the other."""
-        analysis = self._analysis
-        return nested_tests(analysis.bound, analysis.case, list(analysis.bound.fits), self._searched)
+        >>> import numpy as np, whichmodel as wm
+        >>> x, z, noise = np.random.default_rng(0).normal(size=(3, 100))
+        >>> result = wm.compare(["y ~ x", "y ~ x + z", "y ~ z"], {"x": x, "z": z, "y": x + noise})
+        >>> {test.small: test.p < 0.05 for test in result.tests().itertuples()}
+        {'y ~ x': False, 'y ~ z': True}
+        """
+        bound = self._analysis.bound
+        chosen = set(self._ranking.chosen(models, MOST_KEPT, bound.fits, "fit"))
+        return nested_tests(
+            bound, self._analysis.case, [n for n in bound.fits if n in chosen], self._searched
+        )
+
+    def contents(self) -> Contents:
+        with progress_bar():
+            return contents_of(self, self._analysis, self._usage)
+
+    @property
+    def _with_estimates(self) -> list[str]:
+        return self._analysis.with_estimates
+
+    def _estimates(self, model: str) -> EstimateTable:
+        return self._analysis.estimates(model)
+
+    @property
+    def _reported(self) -> str | None:
+        """The model whose estimates are shown unasked."""
+        return self.verdict.recommended if self.verdict.recommended in self._with_estimates else None
 
     def _shown_estimates(self) -> list[Table]:
-        if (name := self.verdict.recommended) not in self._analysis.with_estimates:
-            return []
-        return [estimates_table(self._analysis.estimates(name), name, self._searched)]
+        name = self._reported
+        return [] if name is None else [estimates_table(self._estimates(name), name, self._searched)]
+
+    def _exported_estimates(self) -> dict[str, Any]:
+        found = None if self._reported is None else self._estimates(self._reported)
+        rows = found.table.reset_index().to_dict("records") if found else []
+        return {"estimates": rows, "estimates_method": found and found.caption}
 
     def weights(self, method: str = DEFAULT) -> pd.Series:
         """The `weight` column; "stacking", "pseudo-bma", "pseudo-bma+", "akaike" or "probability"."""
-        found = weights_by(method, self._board, np.random.default_rng(self._seed))
+        found = weights_by(method, self._board, np.random.default_rng(self._usage.seed))
         return pd.Series(found, name=method, dtype=float).reindex(self.table.index)
-
-    def predict(
-        self, data: Any, weights: Weights = DEFAULT, level: float = 0.95, *, times: ArrayLike | None = None
-    ) -> pd.DataFrame:
-        """The averaged prediction of new rows, on the response's original scale.
-
-        `weights` is a method of `weights`, or your own by name. The columns are the `mean` with its interval
-        (`mean_low`, `mean_high`), and the `median` and interval (`low`, `high`) of a new response. For
-        three or more classes they are the likeliest `class`, and each one's probability. Survival times add
-        `survival[t]`, the chance of outlasting each of the `times`, which default to a few round ones.
-        """
-        targets = [fit.target for fit in self.fits.values()]
-        at = survival_times(next((each for each in targets if each.survival), targets[0]), times)
-        classes = next((each.classes for each in targets if each.classes and each.classes.numeric), None)
-        if classes and not self._record.target.classes and not (classes.values % 1).any():
-            return amounts_and_classes(self._mixture(weights), self._read(data), level, self._seed, classes)
-        return intervals(self._mixture(weights), self._read(data), level, self._seed, at)
-
-    def predict_draws(self, data: Any, weights: Weights = DEFAULT) -> NDArray[Any]:
-        """Draws × rows of new responses from the mixture, shuffled so that any subset is a sample of it."""
-        rng = np.random.default_rng(self._seed)
-        mixture = self._mixture(weights)
-        drawn = rng.permutation(averaged(mixture, self._read(data)).draws(DRAWS, rng)[1])
-        if (classes := common_classes(mixture)) is None:
-            return drawn
-        return np.array(classes.labels)[classes.positions(drawn.ravel())].reshape(drawn.shape)
-
-    def _mixture(self, weights: Weights) -> dict[NewRows, float]:
-        given = (
-            self.weights(weights).dropna() if isinstance(weights, str) else pd.Series(weights, dtype=float)
-        )
-        if isinstance(weights, str) and given.empty:
-            raise InputError(
-                "There is no default average here: see the verdict and the findings. "
-                'To predict all the same, give your own weights, or weights="stacking".'
-            )
-        if unknown := [name for name in given.index if name not in self.fits]:
-            raise InputError(
-                f"There is no fitted model {unknown[0]!r}. Give weights by name: {listed(self.fits)}."
-            )
-        if not (np.isfinite(given).all() and (given >= 0).all() and given.sum() > 0):
-            raise InputError("Weights must be numbers of 0 or more, and not all 0.")
-        given = given[given / given.sum() >= LEAST_WEIGHT]
-        if unable := [name for name in given.index if self.fits[name].new_rows is None]:
-            raise InputError(
-                f"{listed(unable)} cannot predict new rows here. Use its own library, or other weights."
-            )
-        return {self.fits[name].new_rows: weight for name, weight in given.items()}
 
     def summary(self) -> Summary:
         shown = summarise(self._analysis.case, self._record, self.findings, self.sensitivity)
@@ -228,6 +197,7 @@ class Comparison(Result):
                 }
                 for model in self.table.reset_index().to_dict("records")
             ],
+            **self._exported_estimates(),
         }
         if not widths.empty:
             content["sensitivity"] = [
@@ -241,7 +211,16 @@ class Comparison(Result):
         return list(panels(self._analysis, self.plot))
 
     def details(self) -> list[Table]:
-        return [*tests_tables(self.tests()), *details.details(self._analysis)]
+        tested = self._ranking.chosen(None, _MOST_TESTED_IN_REPORT, self._analysis.bound.fits, "fit")
+        return [*tests_tables(self.tests(tested)), *details.details(self._analysis)]
 
     def provenance(self) -> dict[str, str]:
         return details.provenance(self._analysis)
+
+
+def _usage(analysis: Analysis, takes_arrays: bool) -> Usage:
+    targets = [fit.target for fit in analysis.bound.fits.values()]
+    times = usual_times(next((each for each in targets if each.survival), targets[0]))
+    classes = next((each.classes for each in targets if each.classes and each.classes.numeric), None)
+    both = classes and not analysis.record.target.classes and not (classes.values % 1).any()
+    return Usage(analysis.bound.problem.seed, takes_arrays, times, classes if both else None)

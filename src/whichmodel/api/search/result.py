@@ -1,12 +1,14 @@
 """The result of `search`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from whichmodel.api.answers.contents import Contents, Searched
 from whichmodel.api.compare.analysis import Analysis
 from whichmodel.api.compare.result import Comparison
 from whichmodel.core.quantities import LOG_SCORE, SQUARED_ERROR
@@ -21,7 +23,6 @@ from whichmodel.present.report import Panel
 from whichmodel.present.summary import Summary, Table
 from whichmodel.present.verdict.cautions import dependence_finding
 from whichmodel.present.verdict.search import SearchCase, paragraphs
-from whichmodel.tables.read import as_table
 
 if TYPE_CHECKING:
     from whichmodel.api.search.plots import SearchPlots
@@ -50,7 +51,7 @@ class Search(Comparison):
         self._case = SearchCase(outcome, self.tried, self.importance)
         dependent = [dependence_finding(each, case, untestable(bound, each)) for each in case.dependences]
         analysis = Analysis(outcome.board, case, outcome.checker)
-        super().__init__(analysis, [*outcome.findings, *dependent], inputs, as_table)
+        super().__init__(analysis, [*outcome.findings, *dependent], inputs)
         self.basis = outcome.basis.name
         if found.average:
             from whichmodel.models.shrunk.average import AverageFit
@@ -92,6 +93,24 @@ class Search(Comparison):
     def weights(self, method: str = DEFAULT) -> pd.Series:
         """The `weight` column, which `predict` uses, or another method's among the leading formulas."""
         return self.table["weight"].rename(method) if method == DEFAULT else super().weights(method)
+
+    def contents(self) -> Contents:
+        searched = Searched(
+            self.model.formula,
+            self.model.family,
+            self.terms,
+            self.tried,
+            self.exact,
+            self.importance,
+            self.honest,
+            self.path,
+            self.coefficients,
+            self.average,
+            self.left_out,
+            self._case.chosen,
+            self._outcome.basis.title,
+        )
+        return replace(super().contents(), searched=searched)
 
     def summary(self) -> Summary:
         return shown.summarise(self._case, self.findings).with_estimates(self._shown_estimates())

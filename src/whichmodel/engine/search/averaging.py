@@ -9,7 +9,6 @@ from whichmodel.core.folds import Split
 from whichmodel.core.progress import track
 from whichmodel.engine.search.families import LOG_NORMAL_MEAN, Families
 from whichmodel.engine.search.structure import Structure
-from whichmodel.formulas.formula import Formula
 from whichmodel.models.observations import Observations
 from whichmodel.models.shrunk.average import Average, weights_of
 from whichmodel.models.shrunk.blocks import Block
@@ -74,7 +73,6 @@ def average_of(
     chosen: Chosen,
     charge: float,
     splits: Sequence[Split] | None,
-    base: Formula,
 ) -> Average:
     """The chosen terms pay the `charge` for having been picked on the rows that score them."""
     scores = {name: member.held_out(splits) for name, member in members.items()}
@@ -84,4 +82,4 @@ def average_of(
         scores[label] = HeldOutScores(own.log_densities - share, own.errors * np.exp(2 * share))
     weights = dict(zip(scores, weights_of(list(scores.values())).tolist(), strict=True))
     used = [name for name in sorted(weights, key=weights.__getitem__, reverse=True) if weights[name]]
-    return Average(structure.inputs, {n: members[n] for n in used}, {n: weights[n] for n in used}, base)
+    return Average(structure.inputs, {n: members[n].equation() for n in used}, {n: weights[n] for n in used})

@@ -82,7 +82,7 @@ class ResponseSearch(Searcher):
         chosen = choose_family(structure, self.families, observed, space.shrunk(explored.best))
         members = members_in(structure, observed, [*self.families.plausible, chosen.family])
         charge = float(space.log_rivals(explored.best[None])[0])
-        average = average_of(structure, members, chosen, charge, _inner_splits(base, trial), self.base)
+        average = average_of(structure, members, chosen, charge, _inner_splits(base, trial))
         gains = {group_term(block): gain for block, gain in structure.group_gains.items()}
         return Found(
             space, replace(explored, exact=False), chosen.family, chosen.gaps, design_effect, average, gains
@@ -92,7 +92,7 @@ class ResponseSearch(Searcher):
         """A column of whole numbers may turn out to hold the codes of groups."""
 
         def learned(predictors: Sequence[str], groups: Sequence[str]) -> Structure:
-            inputs = Inputs(table, predictors, groups, self.base.design(table))
+            inputs = Inputs.of(table, predictors, groups, self.base)
             return Structure(
                 inputs, BlockValues(inputs.read(table)), families, np.random.default_rng(self.seed)
             )
@@ -124,10 +124,11 @@ class ResponseSearch(Searcher):
         assert found.average is not None
         response, observed = self.base.response(table), {}
         for member in found.average.members.values():
-            whole, own = self.families.observations(response, member.family), member.observations
+            own = member.response
+            whole = self.families.observations(response, own.family.name)
             if own.classes and whole.classes and own.classes.labels != whole.classes.labels:
                 return None
-            observed[member.family] = replace(whole.take(split.test), family=own.family)
+            observed[own.family.name] = replace(whole.take(split.test), family=own.family)
         try:
             rows = found.average.held_out(table.take(split.test), observed)
         except InputError:

@@ -11,9 +11,10 @@ from scipy.special import gammaln
 
 from whichmodel.core.arrays import Bools, Floats, Ints
 from whichmodel.formulas.coding import Term
-from whichmodel.formulas.design import Design, RightSide
+from whichmodel.formulas.design import Design
 from whichmodel.formulas.formula import parse
 from whichmodel.formulas.outline import Outline, WrittenTerm
+from whichmodel.formulas.recipe import RightSide
 
 
 @dataclass(frozen=True, eq=False)

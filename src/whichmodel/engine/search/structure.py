@@ -64,7 +64,7 @@ class Structure:
     @cached_property
     def _straight(self) -> list[Block]:
         if self.is_wide:
-            return [Components(self.inputs.columns, self._values, _MOST_LINES)]
+            return [Components.of(self.inputs.columns, self._values, _MOST_LINES)]
         return [block for blocks in self.lines.values() for block in blocks]
 
     @property
@@ -80,7 +80,7 @@ class Structure:
         """Among many columns, picking some to bend and to multiply would fit noise, unseen by LOO."""
         if self.is_wide or len(self.inputs.columns) < 2:
             return self.additive_blocks
-        return [*self.additive_blocks, *self.products, Surface(self.strengths, self._values, self._rng)]
+        return [*self.additive_blocks, *self.products, Surface.of(self.strengths, self._values, self._rng)]
 
     @cached_property
     def rich(self) -> Member:
@@ -93,7 +93,7 @@ class Structure:
             names = sorted(names, key=lambda name: -_rough_strength(self._values.evened[name][:, 0], y))
         names = names[:_MOST_CURVES]
         knots = int(np.clip(min(_BENDS // max(len(names), 1), self._values.rows // 3), *_KNOTS))
-        return {name: Curve(name, self._values, knots) for name in names}
+        return {name: Curve.of(name, self._values, knots) for name in names}
 
     def fit(
         self, observations: Observations, blocks: Sequence[Block], like: Member | None = None
@@ -157,7 +157,7 @@ class Structure:
         codes, amount = self._values.groups[group.group], self.inputs.amounts.get(name)
         if amount is None or amount.is_skewed or len(codes) < 3 * group.count:
             return False
-        return _between(amount.values, codes) < 0.7 * len(codes)
+        return _between(self._values.plain[name][:, 0], codes) < 0.7 * len(codes)
 
     def implies(self, block: GroupEffects) -> bool:
         """Whether it is a (1|g) that the term (x|g) has in it."""

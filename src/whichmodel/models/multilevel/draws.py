@@ -1,7 +1,7 @@
 """Posterior draws. A nested group's effects are drawn when asked for, so groups cost no memory."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -45,6 +45,20 @@ class Draws:
         points = nodes.profiles.points(normals[kept])[0].clip(*model.hyperparameters.bounds)
         return cls(model, nodes, points, nearest[kept], int(rng.integers(2**63)))
 
+    def thinned(self, most: int) -> Self:
+        """They are in a random order, so the first will do."""
+        return (
+            self
+            if most >= len(self.fits)
+            else replace(self, points=self.points[:most], fits=self.fits[:most])
+        )
+
+    @cached_property
+    def means(self) -> Floats:
+        """Of all the coefficients, free of their own noise."""
+        coefficients = self.nodes.at.fit.coefficients
+        return np.bincount(self.fits, minlength=len(coefficients)) @ coefficients / len(self.fits)
+
     @cached_property
     def roots(self) -> list[Floats]:
         """Draws × effects × effects, for each term and then for each curve."""
@@ -83,7 +97,7 @@ class Draws:
         for index, term in enumerate(terms):
             rows = np.flatnonzero(term.codes < term.count)
             groups, places = np.unique(term.codes[rows], return_inverse=True)
-            _add(eta, rows, self._effects(index, groups, draws), places, term.loadings)
+            _add(eta, rows, self.effects(index, groups, draws), places, term.loadings)
         return eta
 
     def of_new_groups(self, draws: Ints, terms: Sequence[Grouped], rng: np.random.Generator) -> Floats:
@@ -102,7 +116,7 @@ class Draws:
             )
         return eta
 
-    def _effects(self, index: int, groups: Ints, draws: Ints) -> Floats:
+    def effects(self, index: int, groups: Ints, draws: Ints) -> Floats:
         """Draws × effects × distinct groups."""
         structure, fit, fits = self.model.layout.structure, self.nodes.at.fit, self.fits[draws]
         columns = self._columns(index, groups)

@@ -51,7 +51,7 @@ class MultilevelFit(RegressionFit):
         self.refits = MultilevelRefits(own)
         self.draws = MultilevelDraws(own)
         self.evidence = RegressionEvidence(state, partial(NodeIntegral, own.model))
-        self.new_rows = MultilevelNewRows(own, formula)
+        self.new_rows = MultilevelNewRows(own, formula, table)
         self.groups = MultilevelGroups(own) if layout.terms else None
         self.has_smooths = bool(layout.curves)
 

@@ -1,97 +1,72 @@
-"""Predictions for new rows: of a known group by its own effects, and of a new one by their population."""
+"""A multilevel fit as an equation."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from whichmodel.core.arrays import Floats, Ints
-from whichmodel.core.errors import Undefined
+from whichmodel.core.arrays import Floats
 from whichmodel.formulas.formula import Formula
-from whichmodel.models.facets.new_rows import DrawnRows, RegressionNewRows
-from whichmodel.models.multilevel.conditional import Extras
+from whichmodel.models.equation.coefficients import GroupEffects
+from whichmodel.models.equation.equation import Equation, GroupTermFit
+from whichmodel.models.facets.new_rows import RegressionNewRows
 from whichmodel.models.multilevel.draws import Draws
-from whichmodel.models.multilevel.hyperparameters import for_each_location
-from whichmodel.models.multilevel.rows import Marginals, marginals
 from whichmodel.models.multilevel.state import MultilevelState
-from whichmodel.models.observations import Observations
-from whichmodel.numerics.mixed.structure import Grouped
 
-# Under a log link, the far tail of a poorly known sd would make a new group's mean infinite.
-_WIDEST_SHARE = 0.975
-_DRAWS_OF_CHANCES, _BATCHES = 1000, 20
+# Many groups get fewer draws, so that all their effects come to about so many numbers.
+_MOST_CELLS, _FEWEST_DRAWS = 4_000_000, 250
+_GROUPS_AT_ONCE = 4096
 
 
 class MultilevelNewRows(RegressionNewRows):
-    def __init__(self, state: MultilevelState, formula: Formula) -> None:
-        super().__init__(state.plain, formula)
+    def __init__(self, state: MultilevelState, formula: Formula, table: pd.DataFrame) -> None:
+        super().__init__(state.plain, formula, table)
         self._own = state
 
-    def predict(self, table: pd.DataFrame) -> "GroupedRows":
-        layout, data, model = self._own.layout, self.read(table), self._own.model
-        terms = [term.of_rows(*term.design.apply(table)) for term in layout.terms]
-        dense, offset = model.dense(
-            data, layout.bends_of((design.bends(table) for design in layout.designs), len(table))
+    @cached_property
+    def equation(self) -> Equation:
+        layout, every = self._own.layout, self._own.draws
+        effects = sum(term.width * term.count for term in layout.structure.terms)
+        draws = every.thinned(max(_MOST_CELLS // max(effects, 1), _FEWEST_DRAWS))
+        groups = [self._term(draws, index) for index in layout.written]
+        seen = self._seen([term.grouping for term in groups])
+        return replace(self._equation(self._coefficients(draws), seen), groups=groups)
+
+    def _coefficients(self, draws: Draws) -> list[Floats]:
+        layout, model = self._own.layout, self._own.model
+        dense = draws.dense - draws.dense.mean(0) + draws.means[layout.structure.dense]
+        fixed, bends = np.split(dense, [len(model.coefficients.sd_of)], axis=1)
+        of_locations = model.coefficients.shift + fixed @ model.coefficients.basis.T
+        found = self._by_predictor(np.hstack([of_locations, model.extra_parameters(draws.extras)]))
+        for index, curve in enumerate(layout.curves):
+            copies = bends[:, layout.curve_of == index].reshape(len(bends), curve.mixing.shape[1], -1)
+            for predictor, shares in self._entered(curve.mixing).items():
+                found[predictor] = np.hstack([found[predictor], shares @ copies])
+        return found
+
+    def _term(self, draws: Draws, index: int) -> GroupTermFit:
+        layout, term = self._own.layout, self._own.layout.terms[index]
+        side, count, entered = (
+            term.parameter.name if term.parameter else "",
+            term.design.count,
+            self._entered(term.mixing),
         )
-        return GroupedRows(self._own.draws, data.observations, terms, dense, offset, model.extras_of(data))
-
-    def simulate(self, table: pd.DataFrame, rng: np.random.Generator) -> Floats:
-        """Every group gets new effects, at the posterior median of their covariance's parameters."""
-        rows, draws = self.predict(table), self._own.draws
-        point, hyperparameters = np.median(draws.points, axis=0)[None], self._own.model.hyperparameters
-        eta = rows.offset + rows.dense @ draws.dense.mean(0)
-        for root, term in zip(hyperparameters.roots(point).terms, rows.terms, strict=True):
-            effects = rng.standard_normal((term.codes.max() + 1, term.width)) @ root[0].T
-            eta += (effects[term.codes] * term.loadings).sum(1)
-        extras = [each[0] for each in rows.extras.at(point[:, hyperparameters.first_extra :])]
-        return rows.observations.simulate(rng, *self._own.layout.layers.predictors(eta, extras))
-
-
-@dataclass(eq=False)
-class GroupedRows(DrawnRows):
-    source: Draws
-    observations: Observations
-    terms: list[Grouped]
-    dense: Floats
-    offset: Floats
-    extras: Extras
-
-    def predictors(self, count: int, rng: np.random.Generator) -> list[Floats]:
-        return self._with_new_groups(which := self._spaced(count), self._known(which), rng)
-
-    def chances(self) -> Floats:
-        batches = np.split(self._spaced(_DRAWS_OF_CHANCES), _BATCHES)
-        return np.mean(
-            [self._over_new_groups(some, self._known(some)).chances().mean(0) for some in batches], axis=0
+        mixing, shape = np.array(list(entered.values())), (len(entered), len(term.scaling), count)
+        as_written = np.kron(mixing, term.unscaling)
+        means = as_written @ draws.means[layout.structure.spans[index]].reshape(-1, count)
+        deviations = np.empty((len(means), count, len(draws.points)), np.float32)
+        for groups in np.array_split(np.arange(count), 1 + count // _GROUPS_AT_ONCE):
+            drawn = as_written @ draws.effects(index, groups, np.arange(len(draws.points)))
+            deviations[:, groups] = np.moveaxis(drawn - drawn.mean(0), 0, -1)
+        roots = term.unscaling @ draws.roots[index]
+        effects = GroupEffects(
+            list(entered), mixing, roots, means.reshape(shape), deviations.reshape(*shape, -1)
         )
+        place = list(layout.groups[side]).index(term.design)
+        return GroupTermFit(side, place, term.design.learned, term.design.grouping, effects)
 
-    def draws(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """The mean for a new group is that over all groups."""
-        eta = self._known(which := self._spaced(count))
-        try:
-            means = self._over_new_groups(which, eta).mean()
-        except Undefined:
-            means = np.full((count, len(self.observations)), np.nan)
-        return self._where_possible(means, self._with_new_groups(which, eta, rng), rng)
-
-    def _spaced(self, count: int) -> Ints:
-        return np.arange(count) * len(self.source.points) // count
-
-    def _known(self, which: Ints) -> Floats:
-        return self.source.of_known_groups(which, self.terms, self.dense, self.offset)
-
-    def _with_new_groups(self, which: Ints, eta: Floats, rng: np.random.Generator) -> list[Floats]:
-        source = self.source
-        eta = eta + source.of_new_groups(which, self.terms, rng)
-        return source.model.layout.layers.predictors(eta, self.extras.at(source.extras[which]))
-
-    def _over_new_groups(self, which: Ints, eta: Floats) -> Marginals:
-        source, variance = self.source, np.zeros((1, 1))
-        for root, term in zip(source.roots, self.terms, strict=False):
-            if (new := term.codes >= term.count).any():
-                sizes = (root**2).sum((1, 2))
-                shrinkage = np.sqrt(np.minimum(np.quantile(sizes, _WIDEST_SHARE) / sizes[which], 1))
-                held = for_each_location(root[which] * shrinkage[:, None, None], term)
-                variance = variance + ((held.mT @ term.loadings.T) ** 2).sum(1) * new
-        extras = self.extras.at(source.extras[which])
-        return marginals(self.observations, source.model.layout.layers, eta, variance, extras)
+    def _entered(self, mixing: Floats) -> dict[int, Floats]:
+        """The family's predictors that a term enters, with each one's share of its copies."""
+        pairs = zip(self._own.layout.layers.latent, mixing, strict=True)
+        return {predictor: shares for predictor, shares in pairs if shares.any()}

@@ -9,13 +9,13 @@ from scipy.special import softmax
 
 from whichmodel.core.arrays import Floats
 from whichmodel.core.facets import Fit, NewRows
+from whichmodel.core.obstacles import Seen
 from whichmodel.core.predictive import Mixture
 from whichmodel.core.target import Target
-from whichmodel.formulas.formula import Formula
-from whichmodel.models.facets.new_rows import unseen_rows
 from whichmodel.models.observations import Observations
+from whichmodel.models.shrunk.equation import MemberEquation
 from whichmodel.models.shrunk.inputs import Inputs, Values
-from whichmodel.models.shrunk.members import HeldOutScores, Member
+from whichmodel.models.shrunk.members import HeldOutScores
 from whichmodel.models.shrunk.regression import BlockValues
 from whichmodel.numerics.stacking import stack
 
@@ -55,19 +55,25 @@ def _nearness(errors: Floats, ratios: Floats, log_densities: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Average(NewRows):
-    """`members` and `weights` are by the same names. `formula` has the response, and any offset."""
+    """`members` and `weights` are by the same names."""
 
     inputs: Inputs
-    members: Mapping[str, Member]
+    members: Mapping[str, MemberEquation]
     weights: Mapping[str, float]
-    formula: Formula
 
     def __post_init__(self) -> None:
-        classes = [member.observations.classes for member in self.members.values()]
+        classes = [member.response.classes for member in self.members.values()]
         object.__setattr__(self, "classes", classes[0] if all(classes) else None)
 
+    def as_plain_data(self) -> "Average":
+        return self
+
+    def has_seen(self) -> Seen:
+        return self.inputs.seen
+
     def predict(self, table: pd.DataFrame) -> Mixture:
-        unseen = {m.family: unseen_rows(m.observations, self.formula, table) for m in self.members.values()}
+        forms = {member.response.family.name: member.response for member in self.members.values()}
+        unseen = {name: form.rows(self.inputs.base, table) for name, form in forms.items()}
         return self._mixture(self.inputs.read(table), unseen)
 
     def held_out(self, table: pd.DataFrame, observed: Mapping[str, Observations]) -> Mixture:
@@ -76,7 +82,7 @@ class Average(NewRows):
 
     def _mixture(self, values: Values, observations: Mapping[str, Observations]) -> Mixture:
         shared = BlockValues(values)
-        parts = [member.predict(shared, observations[member.family]) for member in self.members.values()]
+        parts = [m.predict(shared, observations[m.response.family.name]) for m in self.members.values()]
         return Mixture(parts, [self.weights[name] for name in self.members])
 
 

@@ -44,14 +44,20 @@ class Given(Block):
         return self._matrix
 
 
-class Line(Block):
+@dataclass(frozen=True, eq=False)
+class _OfColumn(Block):
+    column: str
+
+    @property
+    def columns(self) -> tuple[str, ...]:  # type: ignore[override]
+        return (self.column,)
+
+
+class Line(_OfColumn):
     kind = "line"
 
-    def __init__(self, column: str) -> None:
-        self.columns = (column,)
-
     def __call__(self, values: Values) -> Floats:
-        return values.plain[self.columns[0]]
+        return values.plain[self.column]
 
 
 class Evened(Line):
@@ -60,78 +66,95 @@ class Evened(Line):
     kind = "evened"
 
     def __call__(self, values: Values) -> Floats:
-        return values.evened[self.columns[0]]
+        return values.evened[self.column]
 
 
-class Curve(Block):
+@dataclass(frozen=True, eq=False)
+class Curve(_OfColumn):
+    bends: Bends
     kind = "curve"
 
-    def __init__(self, column: str, training: Values, knots: int) -> None:
-        self.columns, self._bends = (column,), Bends(training.evened[column][:, 0], knots)
+    @classmethod
+    def of(cls, column: str, training: Values, knots: int) -> "Curve":
+        return cls(column, Bends.of(training.evened[column][:, 0], knots))
 
     def __call__(self, values: Values) -> Floats:
-        return self._bends(values.evened[self.columns[0]][:, 0])
+        return self.bends(values.evened[self.column][:, 0])
 
     def doubt(self, values: Values) -> Floats:
-        return (_SLOPE_AT_EDGE * values.beyond[self.columns[0]]) ** 2
+        return (_SLOPE_AT_EDGE * values.beyond[self.column]) ** 2
 
 
+@dataclass(frozen=True, eq=False)
 class Product(Block):
+    first: str
+    second: str
     kind = "product"
 
-    def __init__(self, first: str, second: str) -> None:
-        self.columns = first, second
+    @property
+    def columns(self) -> tuple[str, ...]:  # type: ignore[override]
+        return self.first, self.second
 
     def __call__(self, values: Values) -> Floats:
-        first, second = (values.evened[name] for name in self.columns)
+        first, second = values.evened[self.first], values.evened[self.second]
         return (first[:, :, None] * second[:, None]).reshape(values.rows, first.shape[1] * second.shape[1])
 
 
+@dataclass(frozen=True, eq=False)
 class Surface(Block):
     """A smooth function of all the columns at once: a Gaussian process with a Matérn 3/2 covariance.
 
     It is reduced to its values at some of the training rows (Rasmussen and Williams 2006, section 8.3).
     """
 
+    scales: Mapping[str, float]
+    centres: Floats
+    whiten: Floats
     kind = "surface"
 
-    def __init__(self, strengths: Mapping[str, float], training: Values, rng: np.random.Generator) -> None:
-        scales = np.array(list(strengths.values())) ** _FAVOUR + 1e-100
-        self._scales = dict(zip(strengths, _REACH * scales / np.linalg.norm(scales), strict=True))
-        places = self._places(training)
-        self._centres = places[rng.permutation(training.rows)[:_CENTRES]]
-        variances, axes = np.linalg.eigh(self._covariances(self._centres))
+    @classmethod
+    def of(cls, strengths: Mapping[str, float], training: Values, rng: np.random.Generator) -> "Surface":
+        sizes = np.array(list(strengths.values())) ** _FAVOUR + 1e-100
+        scales = dict(zip(strengths, (_REACH * sizes / np.linalg.norm(sizes)).tolist(), strict=True))
+        centres = _places(training, scales)[rng.permutation(training.rows)[:_CENTRES]]
+        variances, axes = np.linalg.eigh(covariances := _covariances(centres, centres))
         kept = variances > 1e-8 * variances.max()
-        self._whiten = axes[:, kept] / np.sqrt(variances[kept])
-        self._whiten /= np.sqrt((self._covariances(self._centres) @ self._whiten).var(0).sum()) or 1
+        whiten = axes[:, kept] / np.sqrt(variances[kept])
+        return cls(scales, centres, whiten / (np.sqrt((covariances @ whiten).var(0).sum()) or 1))
 
     def __call__(self, values: Values) -> Floats:
-        return self._covariances(self._places(values)) @ self._whiten
-
-    def _places(self, values: Values) -> Floats:
-        return np.hstack([scale * values.evened[name] for name, scale in self._scales.items()])
-
-    def _covariances(self, places: Floats) -> Floats:
-        squares = (places**2).sum(1)[:, None] + (self._centres**2).sum(1) - 2 * places @ self._centres.T
-        distances = np.sqrt(3 * np.maximum(squares, 0))
-        return (1 + distances) * np.exp(-distances)
+        return _covariances(_places(values, self.scales), self.centres) @ self.whiten
 
 
+def _places(values: Values, scales: Mapping[str, float]) -> Floats:
+    return np.hstack([scale * values.evened[name] for name, scale in scales.items()])
+
+
+def _covariances(places: Floats, centres: Floats) -> Floats:
+    squares = (places**2).sum(1)[:, None] + (centres**2).sum(1) - 2 * places @ centres.T
+    distances = np.sqrt(3 * np.maximum(squares, 0))
+    return (1 + distances) * np.exp(-distances)
+
+
+@dataclass(frozen=True, eq=False)
 class Components(Block):
     """Ridge regression on very many columns, through the leading principal components of them all."""
 
+    names: Sequence[str]
+    axes: Floats
     kind = "components"
 
-    def __init__(self, columns: Sequence[str], training: Values, most: int) -> None:
-        self._columns = columns
-        _, sizes, axes = np.linalg.svd(self._joined(training), full_matrices=False)
-        self._axes = axes[:most].T * np.sqrt(training.rows) / np.linalg.norm(sizes[:most])
+    @classmethod
+    def of(cls, names: Sequence[str], training: Values, most: int) -> "Components":
+        _, sizes, axes = np.linalg.svd(_joined(training, names), full_matrices=False)
+        return cls(names, axes[:most].T * np.sqrt(training.rows) / np.linalg.norm(sizes[:most]))
 
     def __call__(self, values: Values) -> Floats:
-        return self._joined(values) @ self._axes
+        return _joined(values, self.names) @ self.axes
 
-    def _joined(self, values: Values) -> Floats:
-        return np.hstack([values.plain[name] for name in self._columns])
+
+def _joined(values: Values, names: Sequence[str]) -> Floats:
+    return np.hstack([values.plain[name] for name in names])
 
 
 @dataclass(frozen=True)

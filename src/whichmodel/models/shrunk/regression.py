@@ -61,7 +61,10 @@ class Shrunk:
         widths = [training.of(block).shape[1] for block in self.blocks]
         self._block_of = np.repeat(np.arange(len(widths)), widths)
         self._kinds = pd.factorize(np.array([*(block.kind for block in self.blocks), ""]))[0]
-        self.codes, self._unit = self.codes_of(training.values), _large_variance(observations)
+        self.codes, self._unit = (
+            training.values.codes(self.absorbed.group if self.absorbed else None),
+            _large_variance(observations),
+        )
         self.level = observations.centre(training.values.offset)
         self.offset = training.values.offset + self.level
         self._start(like)
@@ -76,9 +79,6 @@ class Shrunk:
     def slopes(self) -> Floats:
         """Of each row's log-likelihood along its linear predictor: its residual, times its weight."""
         return self.pulls - self.weights * (self.eta - self.offset)
-
-    def codes_of(self, values: Values) -> Ints:
-        return values.groups[self.absorbed.group] if self.absorbed else np.zeros(values.rows, np.intp)
 
     def effect(self, block: Block) -> Floats:
         """Its part of each training row's linear predictor."""

@@ -1,0 +1,1 @@
+"""What fresh and saved comparisons share."""

@@ -1,0 +1,148 @@
+"""Predictions by quadrature, from the first three moments of each row's linear predictors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from whichmodel.core.arrays import Bools, Floats, Rows
+from whichmodel.core.errors import Undefined
+from whichmodel.core.predictive import Integrated
+from whichmodel.models.equation.new_groups import mean_over_effects, over_effects
+from whichmodel.models.equation.spread import ResponseSpread, noise_uncertainty
+from whichmodel.models.observations import Observations
+from whichmodel.numerics.quadrature import normal_nodes
+from whichmodel.numerics.warps import skewed, to_student
+
+_FURTHEST = 3.7  # In sds: as far as the draws reach.
+# Past these, a row is left to the draws: a skew; the sd of a second predictor on a logit scale; the relative
+# error of a new group's sd, or of the noise's variance; and the bend of the mean, in its own sds.
+_MOST_SKEW, _WIDEST_OTHER, _MOST_GROUP_ERROR, _MOST_NOISE_ERROR, _MOST_BEND = 2.0, 0.6, 0.35, 0.5, 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Moments(Integrated):
+    """The predictors are `centre` plus `root` times independent axes, of which the first has a `skew`.
+
+    One more follows the family's own: the sd that a new group adds to the first. Rows are the last axis.
+    No mean or response is under the `floor`.
+    """
+
+    observations: Observations
+    centre: Floats
+    root: Floats
+    skew: Floats
+    beyond_reach: Bools
+    floor: float = -np.inf
+
+    @classmethod
+    def of(
+        cls,
+        observations: Observations,
+        centre: Floats,
+        root: Floats,
+        skew: Floats,
+        new_variance: Floats,
+        new_error: Floats,
+        beyond_reach: Bools,
+    ) -> "Moments":
+        """`new_error` is the relative error of a new group's sd."""
+        sd, root = np.sqrt(new_variance), np.pad(np.nan_to_num(root), [(0, 1), (0, 1), (0, 0)])
+        root[-1, -1] = sd * new_error
+        return cls(
+            observations, np.vstack([centre, sd * np.sqrt(1 - new_error**2)]), root, skew, beyond_reach
+        )
+
+    def take(self, rows: Rows) -> "Moments":
+        own = self.centre[:, rows], self.root[..., rows], self.skew[rows], self.beyond_reach[rows]
+        return Moments(self.observations.take(rows), *own, self.floor)
+
+    def is_rough(self) -> Bools:
+        family, sds = self.observations.family, np.linalg.norm(self.root, axis=1)
+        rough = self.beyond_reach | (np.abs(self.skew) > _MOST_SKEW)
+        rough |= family.link.reaches_edge(self.centre[0], _FURTHEST * np.hypot(sds[0], self.centre[-1]))
+        rough |= sds[-1] * self.spread.share_of_new_groups > _MOST_GROUP_ERROR * self.centre[-1]
+        odds = [index for index, each in enumerate(family.extras, 1) if each.link.domain == "probability"]
+        for index in range(1, len(sds) - 1) if self.observations.classes else odds:
+            rough |= sds[index] > _WIDEST_OTHER
+        if self.observations.classes:
+            return rough
+        slopes, bends = self._along_axes
+        is_straight = np.abs(bends[1:]).sum(0) <= _MOST_BEND * np.linalg.norm(
+            slopes, axis=0
+        ) + 1e-12 * np.abs(self._middle)
+        rough |= np.isfinite(self._middle) & ~is_straight
+        return rough | (self._noise_error > _MOST_NOISE_ERROR)
+
+    def mean(self) -> Floats:
+        if not self._has_mean:
+            return self._middle
+        linear = self.observations.gaussian and self.observations.family.distribution == "normal"
+        linear = linear and self.observations.transform is None
+        first = self._middle if linear else self._over_first_axis(self._mean_at)
+        return np.maximum(first + self._along_axes[1][1:].sum(0), self.floor)
+
+    def mean_range(self, z: float) -> Floats:
+        """Along the direction in which the mean rises fastest."""
+        slopes = self._along_axes[0]
+        length = np.linalg.norm(slopes, axis=0)
+        direction = np.divide(slopes, length, out=np.zeros_like(slopes), where=length > 0)
+        step, far = np.einsum("ikr,kr->ir", self.root, direction), np.full_like(length, z)
+        if not self.observations.family.discrete:
+            df = 1 + 2 / np.maximum(self._noise_error, 1e-3) ** 2
+            far = to_student(far, df) * np.sqrt(np.maximum(1 - 2 / df, 0))
+        skew = self.skew * direction[0] ** 3
+        ends = [self._mean_at(self.centre + step * skewed(side * far, skew)) for side in (-1, 0, 1)]
+        return np.maximum(np.sort(ends, axis=0), self.floor)
+
+    def chances(self) -> Floats:
+        def at(predictors: Floats) -> Floats:
+            return over_effects(self.observations.chances, list(predictors[:-1]), predictors[-1])
+
+        bends = self._differences(at, at(self.centre))[1]
+        chances = np.maximum(self._over_first_axis(at) + bends[1:].sum(0), 0)
+        return (chances / chances.sum(0)).T
+
+    @cached_property
+    def spread(self) -> ResponseSpread:  # type: ignore[override]
+        return ResponseSpread.of(
+            self.observations, self.centre, self.root, self.skew, self._noise_error, self.floor
+        )
+
+    @cached_property
+    def _noise_error(self) -> Floats:
+        return noise_uncertainty(self.observations, self.centre, self.root)
+
+    @cached_property
+    def _middle(self) -> Floats:
+        return self._mean_at(self.centre)
+
+    @property
+    def _has_mean(self) -> bool:
+        return not np.isnan(self._middle).all()
+
+    @cached_property
+    def _along_axes(self) -> tuple[Floats, Floats]:
+        return self._differences(self._mean_at, self._middle)
+
+    def _differences(self, function: Callable[[Floats], Floats], middle: Floats) -> tuple[Floats, Floats]:
+        """By axis: the slope over one sd, and what the bend adds to the average."""
+        slopes, bends = np.zeros((2, len(self.centre), *middle.shape))
+        for axis in np.flatnonzero(self.root.any((0, 2))):
+            above, below = (function(self.centre + side * self.root[:, axis]) for side in (1, -1))
+            slopes[axis], bends[axis] = (above - below) / 2, (above + below) / 2 - middle
+        return slopes, bends
+
+    def _over_first_axis(self, function: Callable[[Floats], Floats]) -> Floats:
+        """Rows with a wide posterior take more nodes."""
+        narrow = self.root[0, 0] ** 2 * self.observations.bending(*self.centre[:-1]) < 0.1
+        nodes = zip(*normal_nodes(3 if narrow.all() else 15), strict=True)
+        steps = ((skewed(np.clip(z, -_FURTHEST, _FURTHEST), self.skew), weight) for z, weight in nodes)
+        return sum((w * function(self.centre + self.root[:, 0] * z) for z, w in steps), np.zeros(()))
+
+    def _mean_at(self, predictors: Floats) -> Floats:
+        try:
+            return mean_over_effects(self.observations, list(predictors[:-1]), predictors[-1])
+        except Undefined:
+            return np.full(predictors.shape[1], np.nan)

@@ -1,0 +1,150 @@
+"""An equation's predictions: of a known group by its own effects, and of a new one by their population."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from whichmodel.core.arrays import Floats, Ints
+from whichmodel.core.errors import Undefined
+from whichmodel.core.predictive import Integrated
+from whichmodel.models.equation.coefficients import Coefficients, GroupRows
+from whichmodel.models.equation.drawn import DrawnRows
+from whichmodel.models.equation.moments import Moments
+from whichmodel.models.equation.new_groups import mean_over_effects, over_effects, over_joint_effects
+from whichmodel.models.observations import Observations
+from whichmodel.models.predictor import Predictor
+from whichmodel.numerics.row_matrices import cholesky
+from whichmodel.prediction.quantiles import of_response
+
+# Under a log link, the far tail of a poorly known sd would make a new group's mean infinite.
+_WIDEST_SHARE = 0.975
+_DRAWS_OF_CHANCES, _BATCHES = 2000, 20
+_NARROW = 0.1  # On a log or logit scale, a posterior with a smaller sd has no skew to speak of.
+
+
+@dataclass(eq=False)
+class EquationRows(DrawnRows):
+    observations: Observations
+    columns: Sequence[Predictor]
+    groups: Sequence[GroupRows]
+    coefficients: Coefficients
+
+    def predictors(self, count: int, rng: np.random.Generator) -> list[Floats]:
+        return self._with_new_groups(which := self._spaced(count), self._known(which), rng)
+
+    def chances(self) -> Floats:
+        batches = np.split(self._spaced(_DRAWS_OF_CHANCES // (1 + bool(self._new))), _BATCHES)
+        return np.mean([self._chances(some).mean(0) for some in batches], axis=0)
+
+    def chance_draws(self, count: int) -> Floats:
+        return self._chances(self._spaced(count))
+
+    def median_draws(self, count: int) -> Floats:
+        centre = np.array(np.broadcast_arrays(*self._known(self._spaced(count)))).reshape(
+            len(self.columns), -1
+        )
+        observations, none = (
+            self.observations.take(np.tile(np.arange(len(self.observations)), count)),
+            0 * centre[0],
+        )
+        with np.errstate(all="ignore"):
+            known = Moments.of(observations, centre, 0 * centre[:, None] * centre, none, none, none, none > 0)
+            return of_response([known.spread], np.ones(1), [0.5]).reshape(count, -1)
+
+    def draws(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """The mean for a new group is that over all groups."""
+        known = self._known(which := self._spaced(count))
+        try:
+            means = self._over_new_groups(which, known, chances=False)
+        except Undefined:
+            means = np.full_like(known[0], np.nan)
+        return self._where_possible(means, self._with_new_groups(which, known, rng), rng)
+
+    def integrated(self) -> list[tuple[Integrated, float]]:
+        centre, covariance, loadings = self.coefficients.moments(self.columns, self.groups)
+        variance, skew = covariance[0, 0].copy(), np.zeros(centre.shape[1])
+        if not (self.coefficients.symmetric or self.groups):
+            wide = np.flatnonzero(variance > _NARROW**2 * (not self.observations.bends_with_spread))
+            skew[wide] = self.coefficients.third_moments(loadings[wide]) / variance[wide] ** 1.5
+        new, error, beyond_reach = np.zeros_like(skew), np.zeros_like(skew), np.zeros(len(skew), bool)
+        for term in self._new:
+            roots, sizes = term.effects.roots, term.effects.sizes
+            own = np.vecdot(term.matrix @ (roots @ roots.mT).mean(0), term.matrix) * term.is_new
+            new, error = new + own, error + (own * sizes.std()) ** 2
+            beyond_reach |= term.is_new & (list(term.effects.predictors) != [0])
+        covariance[range(len(centre)), range(len(centre))] *= 1 + 1e-9  # Rounding must not leave it no root.
+        error = np.sqrt(error) / np.maximum(new, 1e-300)
+        root = cholesky(covariance)
+        return [(Moments.of(self.observations, centre, root, skew, new, error, beyond_reach), 1.0)]
+
+    def simulate_at_centre(self, rng: np.random.Generator) -> Floats:
+        """At the posterior mean. Every group gets new effects, whose covariance is of the median size."""
+        draws = self.coefficients.draws
+        predictors = [own.at(each.mean(0)[None]) for own, each in zip(self.columns, draws, strict=True)]
+        for term in self.groups:
+            effects, sizes = term.effects, term.effects.sizes
+            variances, axes = np.linalg.eigh(
+                (effects.roots @ effects.roots.mT / sizes[:, None, None] ** 2).mean(0)
+            )
+            root = np.median(sizes) * axes * np.sqrt(np.maximum(variances, 0))
+            _add_new(predictors, GroupRows(effects, term.matrix, term.codes + effects.count), root[None], rng)
+        return self.observations.simulate(rng, *predictors)[0]
+
+    @property
+    def _new(self) -> list[GroupRows]:
+        return [term for term in self.groups if term.is_new.any()]
+
+    def _chances(self, which: Ints) -> Floats:
+        return np.moveaxis(self._over_new_groups(which, self._known(which), chances=True), 0, -1)
+
+    def _spaced(self, count: int) -> Ints:
+        return np.arange(count) * len(self.coefficients) // count
+
+    def _known(self, which: Ints) -> list[Floats]:
+        found = [own.at(each[which]) for own, each in zip(self.columns, self.coefficients.draws, strict=True)]
+        for term in (term for term in self.groups if not term.is_new.all()):
+            effects, (matrix, codes) = term.effects, term.known
+            groups, places = np.unique(codes, return_inverse=True)
+            drawn = effects.means[:, :, groups, None] + effects.deviations[:, :, groups][..., which]
+            for index, own in zip(effects.predictors, drawn.mT, strict=True):
+                found[index] = found[index] + _by_row(own, places, matrix)
+        return found
+
+    def _with_new_groups(self, which: Ints, known: list[Floats], rng: np.random.Generator) -> list[Floats]:
+        predictors = list(known)
+        for term in self._new:
+            _add_new(predictors, term, term.effects.roots[which], rng)
+        return predictors
+
+    def _over_new_groups(self, which: Ints, known: list[Floats], chances: bool) -> Floats:
+        """Those of the classes, or else the mean."""
+        latent = sorted({index for term in self._new for index in term.effects.predictors})
+        covariance = np.zeros((len(latent), len(latent), *known[0].shape))
+        for term in self._new:
+            effects, own = term.effects, [latent.index(index) for index in term.effects.predictors]
+            shrinkage = np.minimum(np.quantile(effects.sizes, _WIDEST_SHARE) / effects.sizes[which], 1)
+            variances = term.variances(effects.roots[which] * shrinkage[:, None, None])
+            covariance[np.ix_(own, own)] += np.multiply.outer(effects.mixing @ effects.mixing.T, variances)
+        function = self.observations.chances if chances else self.observations.mean
+        if latent != [0]:
+            return over_joint_effects(function, known, latent, covariance) if latent else function(*known)
+        sd = np.sqrt(covariance[0, 0])
+        return (
+            over_effects(function, known, sd) if chances else mean_over_effects(self.observations, known, sd)
+        )
+
+
+def _add_new(predictors: list[Floats], term: GroupRows, roots: Floats, rng: np.random.Generator) -> None:
+    """The rows of one new group share its effects."""
+    groups, places = np.unique(np.where(term.is_new, term.codes, -1), return_inverse=True)
+    mixing, matrix = term.effects.mixing, term.matrix * term.is_new[:, None]
+    copies = roots @ rng.standard_normal((mixing.shape[1], *roots.shape[:2], len(groups)))
+    for index, own in zip(term.effects.predictors, np.tensordot(mixing, copies, 1), strict=True):
+        predictors[index] = predictors[index] + _by_row(own.swapaxes(0, 1), places, matrix)
+
+
+def _by_row(effects: Floats, places: Ints, matrix: Floats) -> Floats:
+    """Draws × rows, from effects × draws × groups."""
+    parts = (own.take(places, axis=1) * column for own, column in zip(effects, matrix.T, strict=True))
+    return sum(parts, np.zeros(()))

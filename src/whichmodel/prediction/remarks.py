@@ -1,0 +1,55 @@
+"""What a user is told of the new rows that got no prediction, or a doubtful one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from whichmodel.core.findings import Finding
+from whichmodel.core.obstacles import Obstacle
+from whichmodel.core.wording import counted, listed, named_rows
+
+
+def remarks(obstacles: Sequence[Obstacle], index: pd.Index) -> list[Finding]:
+    """One for each cause and column, whatever the blocks that its rows were met in."""
+    alike: dict[tuple[str, str], list[Obstacle]] = {}
+    for each in obstacles:
+        alike.setdefault((each.code, each.subject), []).append(each)
+    findings = []
+    for found in alike.values():
+        rows = index[np.concatenate([each.rows for each in found])]
+        levels = list(dict.fromkeys(level for each in found for level in each.levels))
+        finding = _worded(replace(found[0], levels=levels), rows)
+        findings.append(replace(finding, rows=tuple(rows.tolist()), numbers={"rows": len(rows)}))
+    return findings
+
+
+def _worded(found: Obstacle, rows: pd.Index) -> Finding:
+    name, levels = (
+        found.subject,
+        listed((repr(level) if level else "missing" for level in found.levels), last="or"),
+    )
+    where = named_rows(rows) if len(rows) < 8 else f"{counted(len(rows), 'row')}, from {named_rows(rows[:1])}"
+    empty = f"{'That row has' if len(rows) == 1 else 'They have'} no prediction."
+    match found.code:
+        case "gap":
+            return Finding("missing_predictor", f"{name} has no value in {where}. {empty}")
+        case "new_level":
+            message = f"{name} is {levels} in {where}, and the model was fitted on no such level. {empty}"
+            return Finding("new_level", message, "warning", remedy=found.hint)
+        case "not_finite":
+            return Finding("not_finite", f"{name} is not a finite number in {where}. {empty}", "warning")
+        case "extrapolation":
+            message = f"Extrapolation: {name} is outside the fitted range, {found.hint}, in {where}."
+            return Finding(
+                "extrapolation", message, "warning", remedy="The intervals assume that the model holds there."
+            )
+        case "new_group":
+            message = (
+                f"{name} is {levels} in {where}, which is no fitted group. The prediction is for a new one."
+            )
+            return Finding("new_group", message, "warning")
+    return Finding(
+        "no_group_column", f"The table has no column {name}, so each row is predicted for a new group."
+    )

@@ -90,6 +90,18 @@ def test_with_no_other_predictor_the_marks_are_the_raw_shares(table):
     assert "adjusted" not in note(figure)
 
 
+def test_classes_and_medians_have_intervals(table):
+    ax = plots("site ~ died", table).effects().axes[0]
+    share, rows = (table.query("died")["site"] == "a").mean(), table["died"].sum()
+    half = 1.96 * (share * (1 - share) / rows) ** 0.5
+    assert ax.collections[0].get_segments()[1][:, 1] == pytest.approx([share - half, share + half], abs=0.02)
+    ax = plots("Surv(size, died) ~ site", table.assign(died=True), family="lognormal").effects().axes[0]
+    logs = np.log(table["size"]).groupby(table["site"])
+    error = (logs.var().mean() / 50) ** 0.5
+    ends = np.log(ax.collections[1].get_segments()[0][:, 1])
+    assert (ends - logs.mean()["a"]) / error == pytest.approx([-1.98, 1.98], abs=0.25)
+
+
 def test_counts_of_successes_are_pooled_by_their_trials():
     rows = pd.DataFrame({"site": list("aaabbb"), "won": [1, 30, 0, 2, 10, 4], "lost": [9, 10, 0, 2, 30, 4]})
     (found,) = marks(plots("cbind(won, lost) ~ site", rows).effects().axes[0])

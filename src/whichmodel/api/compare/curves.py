@@ -113,7 +113,7 @@ def line(
     weights: Mapping[NewRows, float], new: pd.DataFrame, x: str, seed: int, median: bool
 ) -> pd.DataFrame:
     """Where the `median` is wanted, the mean is left empty."""
-    found = _steadied(amounts(weights, new, 0.95, seed).set_index(new[x]))
+    found = amounts(weights, new, 0.95, seed).set_index(new[x])
     return found.assign(mean=np.nan, mean_low=np.nan, mean_high=np.nan) if median else found
 
 
@@ -128,14 +128,6 @@ def class_shares(x: Floats, values: Floats, classes: Classes) -> tuple[Floats, p
     kept = np.sort(np.argsort(-np.bincount(positions), kind="stable")[:_MOST_CLASSES])
     shares = {classes.labels[k]: binned_means(x, 1.0 * (positions == k), bins)[1] for k in kept}
     return binned_means(x, x, bins)[0], pd.DataFrame(shares)
-
-
-def _steadied(prediction: pd.DataFrame) -> pd.DataFrame:
-    """Quantiles of simulated responses jitter from point to point, which a short moving mean hides."""
-    if len(prediction) < _POINTS:
-        return prediction
-    quantiles = prediction[["median", "low", "high"]]
-    return prediction.assign(**quantiles.rolling(5, center=True).mean().fillna(quantiles))
 
 
 def observed(fit: RegressionFit) -> Floats:

@@ -22,7 +22,7 @@ _MOST_POINTS, _MOST_BINNED = 1000, 10_000
 _MOST_LINES, _MOST_LEVELS = 6, 12
 _MOST_SPLITS = 3  # Classes take the colours, so each level needs a panel.
 _PILE = 0.2  # With this share of the rows at 0 or at a bound, single rows show little.
-_PROBES = 12
+_PROBES, _DRAWS = 12, 1000
 
 
 class Effects:
@@ -128,10 +128,8 @@ class Effects:
         """One for each class that is shown, or else one."""
         if not len(kept := along.within(rows)):
             return []
-        at, (centre, low, high) = (
-            along.at[kept],
-            self._predicted(self._new_rows(along.values.iloc[kept], *level)),
-        )
+        at, new = along.at[kept], self._new_rows(along.values.iloc[kept], *level)
+        centre, low, high = self._predicted(new, banded=True)
         own = np.flatnonzero(np.isin(self._sample, rows) & ~np.isnan(along.rows[self._sample]))
         rows = self._sample[own]
         x, sides = along.rows[rows], self._sides[rows]
@@ -149,18 +147,25 @@ class Effects:
         y = moved(self._observations, *parts)
         return [Line(at, centre[:, k], low[:, k], high[:, k], x, y[:, k], sides) for k in self._shown]
 
-    def _predicted(self, rows: pd.DataFrame) -> Floats:
-        """The centre and the ends of its 95% interval, each as rows × 1 or rows × classes."""
+    def _predicted(self, rows: pd.DataFrame, banded: bool = False) -> Floats:
+        """The centre, and if `banded` the ends of its 95% interval, each as rows × 1 or rows × classes."""
         model: dict[NewRows, float] = {self._fit.new_rows: 1.0}
         found = np.full((3, len(rows), self._seen.shape[1]), np.nan)
         with suppress(InputError):  # The typical values may be ones that a term cannot take together.
             if self._observations.classes:
                 found[0] = predict(model, rows, 0.95, self._seed).table.drop(columns="class")
-            elif self._by_median:
-                found[0] = amounts(model, rows, 0.95, self._seed)[["median"]]
-            else:
+                if banded and (known := ~np.isnan(found[0, :, 0])).any():
+                    found[1:, known] = _ends(self._fit.new_rows.predict(rows[known]).chance_draws(_DRAWS))
+            elif not self._by_median:
                 found[..., 0] = amounts(model, rows, 0.95, self._seed)[["mean", "mean_low", "mean_high"]].T
+            elif (known := amounts(model, rows, 0.95, self._seed)["median"].notna().to_numpy()).any():
+                found[:, known, 0] = self._medians(rows[known], banded)
         return found
+
+    def _medians(self, rows: pd.DataFrame, banded: bool) -> Floats:
+        """The centre rests on the same few draws either way, so that the points match the curve."""
+        drawn = self._fit.new_rows.predict(rows).median_draws(_DRAWS if banded else _DRAWS // 5)
+        return np.vstack([np.median(drawn[:: 5 if banded else 1], axis=0), _ends(drawn)])
 
     @cached_property
     def _by_median(self) -> bool:
@@ -201,6 +206,10 @@ class Effects:
     def _class_names(self) -> list[str]:
         assert self._observations.classes is not None
         return curves.level_names(pd.Series(self._observations.classes.labels).iloc[self._shown])
+
+
+def _ends(drawn: Floats) -> Floats:
+    return np.quantile(drawn, [0.025, 0.975], axis=0, method="inverted_cdf")
 
 
 def _means(values: Floats, bins: Ints, weights: Floats) -> Floats:

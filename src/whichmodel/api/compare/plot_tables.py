@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from whichmodel.api.compare.ranking import Ranking
+from whichmodel.api.answers.ranking import Ranking
 from whichmodel.core.estimates import EstimateTable
 
 

@@ -201,7 +201,7 @@ def _y_title(reading: Reading, room: int) -> str:
 
 def _sentences(panels: Sequence[Effect], lines: Sequence[Line], reading: Reading) -> Iterator[str]:
     banded = any(np.isfinite(line.low).any() for line in lines)
-    group = " for a new group" * reading.for_new_group
+    group = f" for a {'typical' if reading.measure == 'median' else 'new'} group" * reading.for_new_group
     interval = "its 95% interval" if banded else "no interval"
     yield f"The model's {reading.measure}{group}, with {interval}."
     if banded and reading.dependent:

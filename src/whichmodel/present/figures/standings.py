@@ -10,7 +10,7 @@ from whichmodel.core.arrays import Ints
 from whichmodel.core.quantities import LOG_SCORE, Quantity
 from whichmodel.present.figures import scales, style
 
-ROOM = 56  # Characters in a model's name.
+ROOM = 62  # Characters in a model's name.
 _BEHIND_TEXT = {"facecolor": "white", "edgecolor": "none", "pad": 0.8, "alpha": 0.85}
 
 

@@ -52,6 +52,10 @@ class Result(ABC):
         """Longer tables, which the report shows after its figures."""
         return ()
 
+    def beside_csv(self) -> Sequence[Finding]:
+        """The findings that the command prints apart, since a CSV has no place for them."""
+        return [finding for finding in self.findings if finding.severity == "warning"]
+
     def pictures(self) -> Sequence[Picture]:
         return self._pictures
 

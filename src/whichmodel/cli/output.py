@@ -58,7 +58,7 @@ class Output:
             self._write(result)  # `| head` should not cost the files
             raise
         if self.format == "csv":
-            for remark in remarks(finding for finding in result.findings if finding.severity == "warning"):
+            for remark in remarks(result.beside_csv()):
                 print(remark, file=sys.stderr)
         self._write(result)
 

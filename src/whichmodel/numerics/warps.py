@@ -6,11 +6,12 @@ from whichmodel.core.arrays import Floats
 
 
 def skewed(z: Floats | float, skew: Floats) -> Floats:
-    """A shifted lognormal with mean 0, variance 1 and about this skew."""
+    """A shifted lognormal with mean 0, variance 1 and this skew."""
     if not skew.any():
         return z + skew
-    sd = skew / (3 + 0.28 * skew**2) + 1e-9  # Within 2% of the exact root, up to a skew of 2.
-    return np.expm1(sd * z - sd**2 / 2) / (np.sign(sd) * np.sqrt(np.expm1(sd**2)))
+    spread = 2 * np.sinh(np.arcsinh(skew / 2) / 3) + 1e-9  # The root of t³ + 3t = skew.
+    sd = np.copysign(np.sqrt(np.log1p(spread**2)), spread)
+    return np.expm1(sd * z - sd**2 / 2) / spread
 
 
 def from_student(t: Floats, df: Floats) -> Floats:

@@ -56,11 +56,14 @@ class Summaries(ABC):
             )
             values = np.vstack(blocks)
         left = np.flatnonzero(np.isnan(values[:, 1]))
-        for start in range(0, len(left), DRAWN_ROWS):
-            rows = left[start : start + DRAWN_ROWS]
-            values[rows] = self.drawn(
-                mixture if len(rows) == len(table) else averaged(self.weights, table.iloc[rows]), rng
-            )
+        streams = rng.spawn(1 + len(left) // DRAWN_ROWS)
+
+        def draw(some: slice) -> None:
+            rows = left[some]
+            own = mixture if len(rows) == len(table) else averaged(self.weights, table.iloc[rows])
+            values[rows] = self.drawn(own, streams[some.start // DRAWN_ROWS])
+
+        map_blocks(draw, len(left), DRAWN_ROWS)
         return values
 
     def _where_accurate(self, every: Sequence[Integrated], shares: Floats, rows: slice) -> Floats:

@@ -18,6 +18,7 @@ from whichmodel.core.target import Classes
 from whichmodel.prediction.extent import cautions, column_of, jointly
 from whichmodel.prediction.remarks import remarks
 from whichmodel.prediction.summaries import DRAWN_ROWS, Amounts, Chances, Summaries, Weights, averaged
+from whichmodel.tables.conventions import with_empty_rows
 
 _BLOCK_ROWS = 32_768
 
@@ -65,6 +66,7 @@ def predict(
 def predict_draws(weights: Weights, table: pd.DataFrame, seed: int) -> tuple[NDArray[Any], list[Finding]]:
     """Draws × rows of new responses, shuffled so that any subset is a sample of the mixture."""
     rng, reading = np.random.default_rng(seed), _Reading(weights, table)
+    table = reading.table
     drawn = np.full((DRAWS, len(table)), np.nan)
     mixture, rows = reading.of(np.arange(len(table)))
     if mixture:
@@ -79,6 +81,7 @@ def predict_draws(weights: Weights, table: pd.DataFrame, seed: int) -> tuple[NDA
 
 def _predicted(weights: Weights, table: pd.DataFrame, kinds: Sequence[Summaries], seed: int) -> Predicted:
     rng, reading = np.random.default_rng(seed), _Reading(weights, table)
+    table = reading.table
     columns = [column for kind in kinds for column in kind.columns]
     values = np.full((len(table), len(columns)), np.nan)
     size = _BLOCK_ROWS if all(model.as_plain_data() for model in weights) else DRAWN_ROWS
@@ -94,6 +97,7 @@ class _Reading:
 
     def __init__(self, weights: Weights, table: pd.DataFrame) -> None:
         self._weights, self._seen = weights, jointly([model.has_seen() for model in weights])
+        table = with_empty_rows(table)
         counts = (column for name in self._seen.counts if (column := column_of(table, name)) is not None)
         # A response that is yet to be observed gives no trials.
         self.table = table.drop(columns=list({column.name for column in counts if column.isna().all()}))

@@ -99,8 +99,15 @@ def _check_has_names(line: int, names: list[str]) -> None:
 def as_grid(names: Sequence[str], rows: Iterable[Row]) -> Grid:
     width = len(names)
     named = max(at for at, name in enumerate(names) if name.strip()) + 1
-    lines, flat, ragged = [], [], {}
+    lines, flat, ragged, blank = list[int](), list[str](), {}, list[int]()
     for line, cells in rows:
+        if width == 1 and not cells:  # It is an empty cell, if any row follows.
+            blank.append(line)
+            continue
+        if blank:
+            lines += blank
+            flat += [""] * len(blank)
+            blank = []
         if len(cells) != width:
             if not any(map(str.strip, cells)) or COMMENT.match(cells[0]):
                 continue

@@ -1,5 +1,6 @@
 """Predictions as the command prints them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from whichmodel.api.answers.answer import Answer
 from whichmodel.api.result import Result
 from whichmodel.core.errors import InputError
+from whichmodel.core.findings import Finding
 from whichmodel.core.intervals import LEAST_WEIGHT
 from whichmodel.decide.weighting import DEFAULT
 from whichmodel.prediction.table import Predicted
@@ -30,6 +32,10 @@ class Predictions(Result):
     def to_dict(self) -> dict[str, Any]:
         rows = self.table.reset_index().to_dict("records")
         return {"source": self._source, "level": self._level, "findings": self.findings, "predictions": rows}
+
+    def beside_csv(self) -> Sequence[Finding]:
+        """The notes too, since they say why a row is empty."""
+        return self.findings
 
     def panels(self) -> list[Panel]:
         return []

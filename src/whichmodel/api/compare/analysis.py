@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from whichmodel.api.compare.plot_tables import PlotTables
 from whichmodel.api.answers.ranking import Ranking
+from whichmodel.api.compare.plot_tables import PlotTables
 from whichmodel.checks.predictive import Check
 from whichmodel.checks.statistics import Statistics
 from whichmodel.core.arrays import Bools, Floats, Names

@@ -212,7 +212,7 @@ class Comparison(Answer):
 
     def details(self) -> list[Table]:
         tested = self._ranking.chosen(None, _MOST_TESTED_IN_REPORT, self._analysis.bound.fits, "fit")
-        return [*tests_tables(self.tests(tested)), *details.details(self._analysis)]
+        return [*tests_tables(self.tests(tested)), *details.details(self._analysis, self._searched)]
 
     def provenance(self) -> dict[str, str]:
         return details.provenance(self._analysis)

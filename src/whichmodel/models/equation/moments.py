@@ -10,15 +10,23 @@ from whichmodel.core.arrays import Bools, Floats, Rows
 from whichmodel.core.errors import Undefined
 from whichmodel.core.predictive import Integrated
 from whichmodel.models.equation.new_groups import mean_over_effects, over_effects
-from whichmodel.models.equation.spread import ResponseSpread, noise_uncertainty
+from whichmodel.models.equation.spread import ResponseSpread, mean_chance, noise_uncertainty
+from whichmodel.models.families.zeros import ExtraZeros
 from whichmodel.models.observations import Observations
 from whichmodel.numerics.quadrature import normal_nodes
+from whichmodel.numerics.special import logistic
 from whichmodel.numerics.warps import skewed, to_student
 
 _FURTHEST = 3.7  # In sds: as far as the draws reach.
-# Past these, a row is left to the draws: a skew; the sd of a second predictor on a logit scale; the relative
-# error of a new group's sd, or of the noise's variance; and the bend of the mean, in its own sds.
-_MOST_SKEW, _WIDEST_OTHER, _MOST_GROUP_ERROR, _MOST_NOISE_ERROR, _MOST_BEND = 2.0, 0.6, 0.35, 0.5, 0.15
+# Past any of these, a row is left to the draws.
+_MOST_SKEW = 2.0
+_WIDEST_OF_CLASSES = 0.6  # The sd of a second predictor of classes.
+_MOST_DOUBT_OF_ZEROS = 0.03  # The sd of zi's log odds, times what that adds to zi.
+_MOST_GROUP_ERROR, _MOST_NOISE_ERROR = (
+    0.35,
+    0.7,
+)  # Relative: of a new group's sd, and of the noise's variance.
+_MOST_BEND = 0.25  # What the other axes add to the mean, in its own sds.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +71,11 @@ class Moments(Integrated):
         rough = self.beyond_reach | (np.abs(self.skew) > _MOST_SKEW)
         rough |= family.link.reaches_edge(self.centre[0], _FURTHEST * np.hypot(sds[0], self.centre[-1]))
         rough |= sds[-1] * self.spread.share_of_new_groups > _MOST_GROUP_ERROR * self.centre[-1]
-        odds = [index for index, each in enumerate(family.extras, 1) if each.link.domain == "probability"]
-        for index in range(1, len(sds) - 1) if self.observations.classes else odds:
-            rough |= sds[index] > _WIDEST_OTHER
         if self.observations.classes:
-            return rough
+            return rough | (sds[1:-1] > _WIDEST_OF_CLASSES).any(0)
+        if isinstance(family, ExtraZeros):
+            added = mean_chance(self.centre[-2], sds[-2]) - logistic(self.centre[-2])
+            rough |= sds[-2] * np.abs(added) > _MOST_DOUBT_OF_ZEROS
         slopes, bends = self._along_axes
         is_straight = np.abs(bends[1:]).sum(0) <= _MOST_BEND * np.linalg.norm(
             slopes, axis=0

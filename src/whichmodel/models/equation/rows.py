@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import logit
 
 from whichmodel.core.arrays import Floats, Ints
 from whichmodel.core.errors import Undefined
@@ -12,9 +13,11 @@ from whichmodel.models.equation.coefficients import Coefficients, GroupRows
 from whichmodel.models.equation.drawn import DrawnRows
 from whichmodel.models.equation.moments import Moments
 from whichmodel.models.equation.new_groups import mean_over_effects, over_effects, over_joint_effects
+from whichmodel.models.families.zeros import ExtraZeros
 from whichmodel.models.observations import Observations
 from whichmodel.models.predictor import Predictor
 from whichmodel.numerics.row_matrices import cholesky
+from whichmodel.numerics.special import logistic
 from whichmodel.prediction.quantiles import of_response
 
 # Under a log link, the far tail of a poorly known sd would make a new group's mean infinite.
@@ -76,6 +79,9 @@ class EquationRows(DrawnRows):
         covariance[range(len(centre)), range(len(centre))] *= 1 + 1e-9  # Rounding must not leave it no root.
         error = np.sqrt(error) / np.maximum(new, 1e-300)
         root = cholesky(covariance)
+        if self._has_one_zi:
+            centre[-1], sd = _two_points(self.coefficients.draws[-1])
+            root[-1] *= sd / np.sqrt(covariance[-1, -1])
         return [(Moments.of(self.observations, centre, root, skew, new, error, beyond_reach), 1.0)]
 
     def simulate_at_centre(self, rng: np.random.Generator) -> Floats:
@@ -97,6 +103,11 @@ class EquationRows(DrawnRows):
 
     def _chances(self, which: Ints) -> Floats:
         return np.moveaxis(self._over_new_groups(which, self._known(which), chances=True), 0, -1)
+
+    @property
+    def _has_one_zi(self) -> bool:
+        varies = any(len(self.columns) - 1 in term.effects.predictors for term in self.groups)
+        return isinstance(self.observations.family, ExtraZeros) and self.columns[-1].constant and not varies
 
     def _spaced(self, count: int) -> Ints:
         return np.arange(count) * len(self.coefficients) // count
@@ -133,6 +144,14 @@ class EquationRows(DrawnRows):
         return (
             over_effects(function, known, sd) if chances else mean_over_effects(self.observations, known, sd)
         )
+
+
+def _two_points(log_odds: Floats) -> tuple[float, float]:
+    """The centre and sd whose two points give a chance its mean and about its sd, whatever its skew."""
+    chances = logistic(log_odds)
+    mean = float(chances.mean())
+    low, high = logit(mean + np.array([-1, 1]) * min(float(chances.std()), 0.9 * min(mean, 1 - mean)))
+    return (low + high) / 2, (high - low) / 2
 
 
 def _add_new(predictors: list[Floats], term: GroupRows, roots: Floats, rng: np.random.Generator) -> None:

@@ -4,13 +4,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import logit, ndtr, ndtri
 
 from whichmodel.core.arrays import Floats, Ints, Rows
 from whichmodel.core.predictive import Spread
+from whichmodel.models.families.zeros import ExtraZeros
 from whichmodel.models.observations import Observations
 from whichmodel.models.ranges import arguments_of
 from whichmodel.numerics.quadrature import normal_nodes
+from whichmodel.numerics.special import logistic
 from whichmodel.numerics.warps import from_student, skewed
 
 # Up to each ratio of the first predictor's variance to the family's own, so many nodes are right to 1e-3.
@@ -27,6 +29,10 @@ def noise_uncertainty(observations: Observations, centre: Floats, root: Floats) 
         for axis in range(1, len(at)):
             squares += np.nan_to_num(np.log(observations.information(*(at + root[:-1, axis])) / middle)) ** 2
     return np.sqrt(squares)
+
+
+def mean_chance(log_odds: Floats, sd: Floats) -> Floats:
+    return (logistic(log_odds - sd) + logistic(log_odds + sd)) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +72,8 @@ class ResponseSpread(Spread):
         tiers = np.searchsorted(
             _STEEPEST, variance / (noise if observations.family.link.has_units else np.fmin(noise, 1))
         )
+        if isinstance(observations.family, ExtraZeros):  # The distribution is linear in zi itself.
+            at[-1], step[-1] = logit(mean_chance(at[-1], np.linalg.norm(root[-2], axis=0))), 0
         if observations.gaussian:
             at[1], tiers = np.log(variance + noise) / 2, np.zeros_like(tiers)
         share = np.nan_to_num(new / (variance + noise))

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from whichmodel.core.intervals import DRAWS, tails
 from whichmodel.core.obstacles import Obstacle, Unpredictable
 from whichmodel.core.predictive import Mixture
 from whichmodel.core.target import Classes
+from whichmodel.numerics.blocks import blas_threads
 from whichmodel.prediction.extent import cautions, column_of, jointly
 from whichmodel.prediction.remarks import remarks
 from whichmodel.prediction.summaries import DRAWN_ROWS, Amounts, Chances, Summaries, Weights, averaged
@@ -68,7 +70,7 @@ def predict_draws(weights: Weights, table: pd.DataFrame, seed: int) -> tuple[NDA
     rng, reading = np.random.default_rng(seed), _Reading(weights, table)
     table = reading.table
     drawn = np.full((DRAWS, len(table)), np.nan)
-    mixture, rows = reading.of(np.arange(len(table)))
+    mixture, rows, _ = reading.of(slice(None))
     if mixture:
         drawn[:, rows] = rng.permutation(mixture.draws(DRAWS, rng)[1])
     if (classes := _common_classes(weights)) is None:
@@ -84,11 +86,13 @@ def _predicted(weights: Weights, table: pd.DataFrame, kinds: Sequence[Summaries]
     table = reading.table
     columns = [column for kind in kinds for column in kind.columns]
     values = np.full((len(table), len(columns)), np.nan)
-    size = _BLOCK_ROWS if all(model.as_plain_data() for model in weights) else DRAWN_ROWS
-    for start in range(0, len(table), size):
-        mixture, rows = reading.of(np.arange(start, min(start + size, len(table))))
-        if mixture:
-            values[rows] = np.hstack([kind.of(mixture, reading.table.iloc[rows], rng) for kind in kinds])
+    are_plain = all(model.as_plain_data() for model in weights)
+    size = _BLOCK_ROWS if are_plain else DRAWN_ROWS
+    with blas_threads(1) if are_plain else nullcontext():  # The blocks have threads of their own.
+        for start in range(0, len(table), size):
+            mixture, rows, some = reading.of(slice(start, start + size))
+            if mixture:
+                values[rows] = np.hstack([kind.of(mixture, some, rng) for kind in kinds])
     return Predicted(pd.DataFrame(values, table.index, columns), reading.findings())
 
 
@@ -103,10 +107,10 @@ class _Reading:
         self.table = table.drop(columns=list({column.name for column in counts if column.isna().all()}))
         self._obstacles, self._refusal, self._read = list[Obstacle](), "", 0
 
-    def of(self, rows: Ints) -> tuple[Mixture | None, Ints]:
-        """With those of the rows that it is of."""
+    def of(self, block: slice) -> tuple[Mixture | None, Ints, pd.DataFrame]:
+        """With those of the rows that it is of, by position and as a table."""
+        rows, some = np.arange(*block.indices(len(self.table))), self.table.iloc[block]
         while len(rows):
-            some = self.table.iloc[rows]
             try:
                 mixture = averaged(self._weights, some)
             except Unpredictable as error:
@@ -114,13 +118,14 @@ class _Reading:
                 self._obstacles.append(replace(error.obstacle, rows=rows[error.obstacle.rows]))
                 self._refusal = self._refusal or str(error) * (error.obstacle.code != "gap")
                 rows = np.delete(rows, error.obstacle.rows)
+                some = self.table.iloc[rows]
             else:
                 self._obstacles += [
                     replace(each, rows=rows[each.rows]) for each in cautions(self._seen, some)
                 ]
                 self._read += len(rows)
-                return mixture, rows
-        return None, rows
+                return mixture, rows, some
+        return None, rows, some
 
     def findings(self) -> list[Finding]:
         """A table with no row to predict, and not for its gaps alone, is refused."""

@@ -1,7 +1,7 @@
 """How often 95% intervals hold the truth, and how often 5% tests reject a true model, in simulated tables.
 
-In every table y depends on x, with a slope of 0.5, and on neither w nor z. Where there are groups, w and z are
-the same throughout each, and x is partly so. Each replicate is fitted once, with no folds.
+In every table y depends on x, with a slope of 0.5, and on neither w nor z. Where there are groups, w and z
+are the same throughout each, and x is partly so. Each replicate is fitted once, with no folds.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from whichmodel.models.estimates.table import Estimated
 from whichmodel.numerics.sketch import Sketch
 
 TRUTH = {"x": 0.5, "w": 0.0}
-PLAIN, MULTILEVEL = 1000, 500  # Replicates.
+REPLICATES = 1000
 LEAST_COVERAGE, MOST_LEVEL = 0.93, 0.07
 RESPONSES = {
     "normal": lambda eta, rng: rng.normal(eta),
@@ -43,13 +43,16 @@ def grouped(rng, groups, size=10, sd=0.7, uneven=False):
     sizes = np.geomspace(size / 5, 3 * size, groups).round().astype(int) if uneven else size
     g = np.repeat(np.arange(groups), sizes)
     x, w, z, effect = rng.normal(size=(4, groups))[:, g]
-    return pd.DataFrame({"g": g, "x": x / 2 + rng.normal(size=len(g)), "w": w, "z": z}), sd * effect
+    table = pd.DataFrame({"g": g, "x": x / 2 + rng.normal(size=len(g)), "w": w, "z": z})
+    return table.assign(other=np.arange(len(g)) % 7), sd * effect
 
 
-def series(rng, times, rho):
-    """x, z and the errors are AR(1), and w is a trend."""
+def series(rng, times, rho, noise):
+    """x, z and the errors are AR(1), and w is a trend. The errors may have white noise of this sd too."""
     x, z, errors = lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.normal(size=(3, times + 100)))[:, 100:]
-    return pd.DataFrame({"g": np.arange(times), "x": x, "w": np.linspace(-1, 1, times), "z": z}), errors
+    return pd.DataFrame(
+        {"g": np.arange(times), "x": x, "w": np.linspace(-1, 1, times), "z": z}
+    ), errors + noise * rng.normal(size=times)
 
 
 @dataclass(frozen=True)
@@ -62,10 +65,6 @@ class Case:
     small: str = "x"
     allow_for: str = ""
     truth: str = ""
-
-    @property
-    def replicates(self):
-        return MULTILEVEL if "(" in self.large else PLAIN
 
     def replicate(self, seed):
         rng = np.random.default_rng(seed)
@@ -94,8 +93,8 @@ def clustered(groups, family="normal", **more):
     return Case(partial(grouped, groups=groups, **more), family, allow_for="group")
 
 
-def in_time(times, rho, family="normal"):
-    return Case(partial(series, times=times, rho=rho), family, allow_for="time")
+def in_time(times, rho, noise=0):
+    return Case(partial(series, times=times, rho=rho, noise=noise), allow_for="time")
 
 
 def multilevel(groups, family="normal", **more):
@@ -118,12 +117,16 @@ CASES = {
     "Time, 100 rows, rho 0.5": in_time(100, 0.5),
     "Time, 100 rows, rho 0.8": in_time(100, 0.8),
     "Time, 400 rows, rho 0.8": in_time(400, 0.8),
+    "Time, 200 rows, rho 0.8 under as much noise": in_time(200, 0.8, noise=1),
     "Multilevel, 6 groups": multilevel(6),
     "Multilevel, 6 uneven groups, sd 0.3": multilevel(6, uneven=True, sd=0.3),
     "Multilevel, 20 uneven groups": multilevel(20, uneven=True),
     "Multilevel binary, 10 groups": multilevel(10, "bernoulli", size=20),
     "Multilevel binary, 50 groups of 4": multilevel(50, "bernoulli", size=4, sd=1.5),
     "Multilevel counts, 8 groups": multilevel(8, "poisson", sd=0.5),
+    "Multilevel with the wrong groups, clustered by 20": Case(
+        partial(grouped, groups=20), large="x + w + (1|other)", small="x + (1|other)", allow_for="group"
+    ),
     "Boundary: (1|g), 20 groups": Case(partial(grouped, groups=20, sd=0), large="x + (1|g)"),
     "Boundary: a slope in (x|g), 20 groups": Case(
         partial(grouped, groups=20), large="x + (x|g)", small="x + (1|g)"
@@ -140,7 +143,7 @@ CASES = {
 
 
 def measure(name, case):
-    found = np.array([case.replicate([seed, *name.encode()]) for seed in range(case.replicates)], float)
+    found = np.array([case.replicate([seed, *name.encode()]) for seed in range(REPLICATES)], float)
     coverage = {key: share for key, share in zip(TRUTH, found[:, :2].mean(0), strict=True) if share >= 0}
     tested = found[~np.isnan(found[:, 2]), 2]
     level = (tested < 0.05).mean()

@@ -18,7 +18,7 @@ def estimates_table(found: EstimateTable, model: str, searched: bool, most: int 
     rows, sentences = _first_rows(found, most), [found.caption]
     shown = rows[[*_IN_OWN_UNITS, "p"]].copy()
     if _df_differ(rows):
-        shown.insert(4, "df", rows["df"].map(lambda df: df if df < 100 else round(df, 0)))
+        shown.insert(4, "df", rows["df"].where(rows["df"] < _MANY_DF))
     if len(kinds := rows["ratio_of"].dropna().unique()) == 1:
         shown[f"{kinds[0]} ratio"] = rows["ratio"]
     elif len(kinds):

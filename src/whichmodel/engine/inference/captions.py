@@ -10,22 +10,24 @@ from whichmodel.models.estimates.solution import Clusters
 from whichmodel.models.estimates.table import Estimated, multilevel_of
 
 POSTERIOR = "Posterior means, sds and central 95% intervals"
-_FEW_DF = 3  # Under this, even corrected intervals are rough.
+_FEW_DF = 4  # Under this, even corrected intervals are rough.
 
 
 def caption(found: Estimated, clusters: Clusters | None, units: str) -> str:
     sentences = [_method(found)]
     if clusters and found.sandwich:
         sentences += [_allowance(found, clusters, units), *_limits(found, clusters)]
+    elif clusters and not found.is_exact:
+        sentences.append(f"Errors that allow for {units} could not be found, so these may be too small.")
     return " ".join([*sentences, *_of_other_rows(found), *_overdispersion(found)])
 
 
 def _method(found: Estimated) -> str:
     solution, fit = found.solution, found.fit
     if solution.method == "posterior":
-        why = "under the stated priors" if fit.state.stated else "since the likelihood has no maximum"
+        why = "under the stated priors" if fit.state.stated else "since no maximum likelihood was found"
         return f"{POSTERIOR}, {why}."
-    if solution.method == "least squares" and np.isnan(solution.parameters[-1]):
+    if found.is_exact:
         return "Least squares. The fit is exact, so there are no errors."
     if multilevel_of(fit):
         return "Maximum likelihood, with 95% intervals from REML errors and Satterthwaite's df."
@@ -61,10 +63,13 @@ def _of_other_rows(found: Estimated) -> Iterator[str]:
     fit = found.fit
     if fit.has_smooths:
         yield "A smooth is centred, and has only its effective df."
-    others = [*["each sd"] * bool(fit.groups), *(extra.name for extra in found.constants)]
+    others = [
+        *["each sd"] * bool(fit.groups),
+        *(e.name for e in found.constants if e.name not in found.on_edge),
+    ]
     if others and multilevel_of(fit) and found.solution.draws is None:
         yield f"The se and interval of {listed(others)} are the posterior's, stretched to hold the estimate."
-    elif found.on_edge:
+    if found.on_edge:
         yield f"{listed(found.on_edge)} ran to the edge of what is possible: a simpler family fits as well."
 
 

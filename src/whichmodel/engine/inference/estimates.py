@@ -23,7 +23,9 @@ _TOTALS = ("the log density", "the log-likelihood")
 
 
 def has_estimates(fit: Fit) -> bool:
-    if isinstance(fit, RegressionFit) or fit.reported:
+    if isinstance(fit, RegressionFit):
+        return fit.maximum_likelihood.n_params > 0
+    if fit.reported:
         return True
     return (
         isinstance(fit, PosteriorFit)

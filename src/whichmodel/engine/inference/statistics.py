@@ -141,7 +141,7 @@ def _likelihood_ratio(small: Tested, large: Tested, nesting: Nesting) -> Test:
     if inner and outer and inner.maximum.by_quadrature and outer.maximum.by_laplace:
         note = "Both likelihoods are by expectation propagation, so that they err alike."
         found = Test(_LIKELIHOOD_RATIO, 2 * (large.propagated - small.propagated), note=note)
-    elif found.statistic < _STUCK:
+    elif found.statistic < _STUCK and not nesting.boundary:  # On a boundary it may have a second, lower peak.
         return found.withheld("the larger model's fit stopped below the smaller one's")
     found = replace(found, statistic=found.statistic if found.statistic > _NO_GAIN else 0.0)
     chi_square = found.statistic
@@ -190,8 +190,8 @@ def _wald(small: Tested, large: Tested) -> Test:
     contrasts, estimates = large.outline.beyond(small.outline, large.solution)
     if errors.rest_on_one(contrasts).any():
         return found.withheld(f"a single {unit} determines some of what the larger model adds")
-    count, df = len(contrasts), errors.joint_df(contrasts)
-    if not (df_denominator := df - count + 1) >= 1:
+    scale, df = errors.hotelling(contrasts)
+    if not df >= 1:
         return found.withheld(f"there are too few {unit}s to test so many coefficients")
     chi_square = estimates @ np.linalg.lstsq(errors.covariance(contrasts), estimates)[0]
-    return replace(_f_test(chi_square * df_denominator / df, count, df_denominator), test=found.test)
+    return replace(_f_test(scale * chi_square, len(contrasts), df), test=found.test)

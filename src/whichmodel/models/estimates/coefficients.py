@@ -37,7 +37,8 @@ class Coefficients:
 
     def of(self, parameters: Floats) -> Floats:
         """Coefficients × draws."""
-        return np.reshape(list(self._named(parameters).values()), (-1, len(parameters)))
+        found = self._named(parameters) if len(parameters) else {}
+        return np.reshape(list(found.values()), (len(self.names), len(parameters)))
 
     def _named(self, parameters: Floats) -> dict[str, Floats]:
         found = coefficients(self._training, self._kept, self._centred(parameters))

@@ -5,18 +5,26 @@ from functools import partial
 import numpy as np
 from scipy.linalg import block_diag
 
-from whichmodel.core.arrays import Floats, Ints
+from whichmodel.core.arrays import Bools, Floats, Ints
 from whichmodel.core.errors import Undefined
 from whichmodel.core.estimates import Columns, from_draws
 from whichmodel.models.estimates.plain import is_rigid, row_scores
 from whichmodel.models.estimates.solution import Dispersion, Solution
-from whichmodel.models.multilevel.components import by_location, drawn_variances, likeliest_variances
+from whichmodel.models.multilevel.components import (
+    by_location,
+    drawn_variances,
+    likeliest_variances,
+    named_variances,
+)
 from whichmodel.models.multilevel.conditional import Conditional
 from whichmodel.models.multilevel.influence import fixed_scores
 from whichmodel.models.multilevel.regression import Multilevel
 from whichmodel.models.multilevel.state import MultilevelState
 from whichmodel.numerics.standard_errors.base import ModelErrors
 from whichmodel.numerics.standard_errors.clustered import Influence
+
+_DEAR = 1e7  # The work of one conditional fit, of which the posterior takes dozens.
+_NEAR_EDGE = np.log(100)  # The likelihood is so level there that the search stops short.
 
 
 def multilevel_solution(state: MultilevelState) -> Solution:
@@ -29,7 +37,8 @@ def multilevel_solution(state: MultilevelState) -> Solution:
     model, fit, errors = state.model, restricted.fit, restricted.errors
     influence = partial(_influence, model, fit, errors.matrix)
     dispersion = _dispersion(fit) if is_rigid(model.plain.training) else None
-    return Solution("maximum likelihood", maximum.parameters, _basis(model), errors, influence, dispersion)
+    basis = _basis(model) * ~_on_edge(model, maximum.extras)
+    return Solution("maximum likelihood", maximum.parameters, basis, errors, influence, dispersion)
 
 
 def _posterior(state: MultilevelState) -> Solution:
@@ -42,6 +51,17 @@ def _posterior(state: MultilevelState) -> Solution:
 
 def _basis(model: Multilevel) -> Floats:
     return block_diag(model.coefficients.basis, *(own.basis for own in model.plain.training.extra_bases))
+
+
+def _on_edge(model: Multilevel, extras: Floats) -> Bools:
+    """For each coordinate, whether it is a constant that ran off to where the family is a simpler one."""
+    training = model.plain.training
+    flags = [False] * len(model.coefficients.sd_of)
+    for extra, at, own in zip(training.extra_levels, extras, model.hyperparameters.extras, strict=True):
+        has_limit = extra and extra.effect and extra.collapse is None
+        is_constant = extra and extra.name not in training.all_rows.extras
+        flags.append(bool(has_limit and is_constant and min(at - own.low, own.high - at) < _NEAR_EDGE))
+    return np.array(flags, bool)
 
 
 def _dispersion(fit: Conditional) -> Dispersion:
@@ -69,7 +89,7 @@ def smooths_and_variances(state: MultilevelState, solution: Solution) -> list[tu
         names = by_location(state, curve.parameter, [curve.name])
         parts.append((names, {"df": np.full(len(names), 1 + bends / len(names))}))
     of_curves = {f"sd({curve.name})" for curve in state.layout.curves}
-    drawn = {name: own for name, own in drawn_variances(state).items() if name not in of_curves}
+    drawn = {name: own for name, own in _drawn(state, solution).items() if name not in of_curves}
     if not drawn:
         return parts
     found = from_draws(np.array(list(drawn.values())))
@@ -79,3 +99,11 @@ def smooths_and_variances(state: MultilevelState, solution: Solution) -> list[tu
         found["low"] = np.fmin(found["low"], found["estimate"])
         found["high"] = np.fmax(found["high"], found["estimate"])
     return [*parts, (list(drawn), found)]
+
+
+def _drawn(state: MultilevelState, solution: Solution) -> dict[str, Floats]:
+    if solution.draws is None and state.model.rows.work > _DEAR and state.restricted.is_sharp:
+        return named_variances(
+            state, *state.restricted.draws(state.plain.draws, state.plain.rng("variances"))
+        )
+    return drawn_variances(state)

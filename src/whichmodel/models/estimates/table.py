@@ -76,6 +76,7 @@ class Estimated:
 
     @property
     def on_edge(self) -> list[str]:
+        """The constants that ran off to where the family is a simpler one."""
         return [extra.name for extra, place in self.constants.items() if not self.solution.basis[place].any()]
 
     def table(self) -> pd.DataFrame:
@@ -93,11 +94,16 @@ class Estimated:
             from whichmodel.models.estimates.multilevel import smooths_and_variances
 
             parts += smooths_and_variances(state, self.solution)
-        else:
-            parts += [
-                ([extra.name], self._of_constant(extra, place)) for extra, place in self.constants.items()
-            ]
-        return joined(parts, self.solution.method, kinds)
+        elif not self.is_exact:
+            parts += [([e.name], self._of_constant(e, place)) for e, place in self.constants.items()]
+        table = joined(parts, self.solution.method, kinds)
+        if self.on_edge:
+            table.loc[self.on_edge, ["se", "low", "high", "df"]] = np.nan
+        return table
+
+    @property
+    def is_exact(self) -> bool:
+        return bool(np.isnan(self.solution.parameters).any())
 
     def _of_constant(self, extra: Parameter, place: int) -> Columns:
         """Its interval is found on the scale of its link. No value is a natural null, so it has no p."""
@@ -105,8 +111,6 @@ class Estimated:
         draws = None if solution.draws is None else solution.draws.T[own]
         with np.errstate(all="ignore"):
             estimate = inverse(solution.parameters[own])
-            if extra.name in self.on_edge:
-                return {"estimate": estimate}
             if self._has_chi_square(extra):
                 df = np.array([residual_df(self.fit.training)], float)
                 low, high = estimate * np.sqrt(df / chdtri(df, np.array(TAILS)[:, None]))
@@ -142,7 +146,7 @@ class Estimated:
             return own
         other = _by(self.sandwich, estimates, contrasts)
         if draws is not None:
-            other["p"] = own["p"]
+            other["p"] = other["df"] = own["p"]
             other["low"], other["high"] = (
                 np.fmin(own["low"], other["low"]),
                 np.fmax(own["high"], other["high"]),

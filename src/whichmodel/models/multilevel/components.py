@@ -30,16 +30,16 @@ def variances(state: MultilevelState, level: float) -> pd.DataFrame:
 
 
 def drawn_variances(state: MultilevelState) -> dict[str, Floats]:
-    return _named(state, state.draws.roots, state.draws.extras)
+    return named_variances(state, state.draws.roots, state.draws.extras)
 
 
 def likeliest_variances(state: MultilevelState) -> dict[str, float]:
     found = state.maximum
-    named = _named(state, [root[None] for root in found.roots], found.extras[None])
+    named = named_variances(state, [root[None] for root in found.roots], found.extras[None])
     return {name: float(own[0]) for name, own in named.items()}
 
 
-def _named(state: MultilevelState, roots: list[Floats], extras: Floats) -> dict[str, Floats]:
+def named_variances(state: MultilevelState, roots: list[Floats], extras: Floats) -> dict[str, Floats]:
     of_extras = constants(state.plain.training, state.model.extra_parameters(extras))
     return of_variances(state.layout, roots) | of_extras
 

@@ -21,6 +21,7 @@ from whichmodel.numerics.standard_errors.base import Satterthwaite
 
 _FLAT = 1e3  # As many times the default prior's width.
 _AT_MAXIMUM, _SITES = 1e-6, 1e-6  # Squared distances, in sds.
+_SHARP = 0.05  # An error as a share of an sd.
 _STEP = 0.03  # In posterior sds.
 _LEAST_CURVATURE = 1e-3  # In the same units. A singular fit has directions in which nothing changes.
 
@@ -60,6 +61,21 @@ class Restricted:
         own = self._covariances(self._at(self._maximum.point[None], self.fit.sites).fit)[0]
         found[: self._size, : self._size] += own - self._covariances(self.fit)[0]
         return found
+
+    @property
+    def is_sharp(self) -> bool:
+        """Whether the variances are known so well that their posterior is normal."""
+        own, sds = self._maximum.hyperparameters, np.sqrt(self.errors.of_variances.diagonal())
+        sizes = own.point(
+            [np.diag(np.abs(r[0].diagonal())) for r in own.block_roots(self._top.points)],
+            np.ones(len(own.extras)),
+        )
+        return bool((sds < _SHARP * sizes)[sizes > 0].all())
+
+    def draws(self, count: int, rng: np.random.Generator) -> tuple[list[Floats], Floats]:
+        """Of each block's root, and of the extras, from that normal."""
+        points = rng.multivariate_normal(self._top.point, self.errors.of_variances, count, method="cholesky")
+        return self._maximum.hyperparameters.block_roots(points), points[:, self._first_extra :]
 
     def _at(self, points: Floats, sites: Sites) -> Evaluation:
         return self._marginal.at(self._maximum.off_zero(points), sites, _SITES)

@@ -7,6 +7,8 @@ import numpy as np
 
 from whichmodel.core.arrays import Floats
 
+_MOST_DF = 1e7  # More come from rounding alone.
+
 
 class Errors(ABC):
     """Each row of `contrasts` is a linear function of the estimates."""
@@ -61,7 +63,8 @@ class Satterthwaite(Errors):
         variances = ((contrasts @ self.matrix) * contrasts).sum(1)
         shares = ((contrasts @ self.slopes) * contrasts).sum(2) / variances
         with np.errstate(divide="ignore"):
-            return np.maximum(2 / ((self.of_variances @ shares) * shares).sum(0), 1)
+            df = np.maximum(2 / ((self.of_variances @ shares) * shares).sum(0), 1)
+        return np.where(df > _MOST_DF, np.inf, df)
 
     def joint_df(self, contrasts: Floats) -> float:
         own = self.df(np.linalg.eigh(self.covariance(contrasts))[1].T @ contrasts)

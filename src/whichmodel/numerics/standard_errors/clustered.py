@@ -51,32 +51,40 @@ class _Whitened:
     """
 
     def __init__(self, scores: Scores) -> None:
-        order = np.argsort(scores.clusters, kind="stable")
-        sizes, weights = np.bincount(scores.clusters), np.maximum(scores.weights[order], 0)
-        self._starts, columns = np.cumsum(sizes) - sizes, scores.columns[order]
-        values, axes = np.linalg.eigh((columns.T * weights) @ columns)
+        self._clusters, sizes = scores.clusters, np.bincount(scores.clusters)
+        self._count, weights = len(sizes), np.maximum(scores.weights, 0)
+        values, axes = np.linalg.eigh((scores.columns.T * weights) @ scores.columns)
         kept = values > 1e-12 * values.max(initial=0)
         self.root = (axes[:, kept] * np.sqrt(values[kept])).T
-        columns = columns @ (axes[:, kept] / np.sqrt(values[kept]))
+        columns = ((axes[:, kept] / np.sqrt(values[kept])).T @ scores.columns.T).T
         # Away from the maximum, as at a posterior mean, the scores have a part that is no noise.
-        slopes = scores.slopes[order] - weights * (columns @ (scores.slopes[order] @ columns))
-        self.totals = self._by_cluster(columns * slopes[:, None])
-        self._columns = columns * np.sqrt(weights)[:, None]
+        slopes = scores.slopes - weights * (columns @ (scores.slopes @ columns))
+        self.totals = np.reshape([self._by_cluster(x * slopes) for x in columns.T], (-1, self._count)).T
+        columns *= np.sqrt(weights)[:, None]
+        self._columns = columns
         self._correct(sizes)
 
     def _by_cluster(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self._starts)
+        return np.asarray(np.bincount(self._clusters, values), np.float64)
 
     def _correct(self, sizes: Ints) -> None:
-        summed = self._by_cluster(np.einsum("rc,rc->r", self._columns, self._columns))
+        """Clusters of one size are decomposed together."""
+        notable = self._by_cluster(np.einsum("rc,rc->r", self._columns, self._columns)) > _NOTABLE_LEVERAGE
+        members = np.flatnonzero(notable[self._clusters])
+        members = members[np.argsort(self._clusters[members], kind="stable")]
+        starts = np.cumsum(sizes * notable) - sizes
         leverages, directions, owners = [np.zeros(0)], [self._columns[:0]], [np.zeros(0, np.intp)]
-        for cluster in np.flatnonzero(summed > _NOTABLE_LEVERAGE):
-            rows = self._columns[self._starts[cluster] :][: sizes[cluster]]
+        for size in np.unique(sizes[notable]):
+            clusters = np.flatnonzero(notable & (sizes == size))
+            rows = self._columns[members[starts[clusters, None] + np.arange(size)]]
             _, singular_values, axes = np.linalg.svd(rows, full_matrices=False)
-            own = singular_values**2
-            self.totals[cluster] += ((_inflation(own) - 1) * (axes @ self.totals[cluster])) @ axes
-            leverages, directions = [*leverages, own], [*directions, axes]
-            owners.append(np.full(len(own), cluster))
+            gains = (_inflation(singular_values**2) - 1) * np.einsum(
+                "gac,gc->ga", axes, self.totals[clusters]
+            )
+            self.totals[clusters] += np.einsum("ga,gac->gc", gains, axes)
+            leverages.append(singular_values.ravel() ** 2)
+            directions.append(axes.reshape(-1, axes.shape[2]))
+            owners.append(clusters.repeat(axes.shape[1]))
         self.leverages, self.directions = np.concatenate(leverages), np.vstack(directions)
         self._owners = np.concatenate(owners)
 
@@ -87,19 +95,20 @@ class _Whitened:
     def shares(self, contrasts: Floats) -> Floats:
         """Clusters × contrasts × contrasts: what each adds to their covariance, were the model right."""
         by_row, count = contrasts @ self._columns.T, len(contrasts)
-        found = np.empty((len(self._starts), count, count))
+        found = np.empty((self._count, count, count))
         for s, t in combinations_with_replacement(range(count), 2):
             found[:, s, t] = found[:, t, s] = self._by_cluster(by_row[s] * by_row[t])
         return found
 
     def links(self, contrasts: Floats, clusters: Ints) -> Floats:
         """Clusters × contrasts × columns, whose products are minus the covariances between clusters."""
-        found = np.zeros((len(clusters), *contrasts.shape))
-        starts, ends = (np.searchsorted(self._owners, clusters, side) for side in ("left", "right"))
-        for place in np.flatnonzero(ends > starts):
-            own = slice(starts[place], ends[place])
-            axes, leverages = self.directions[own], self.leverages[own]
-            found[place] = (contrasts @ axes.T * leverages * _inflation(leverages)) @ axes
+        found, places = np.zeros((len(clusters), *contrasts.shape)), np.full(self._count, -1)
+        places[clusters] = np.arange(len(clusters))
+        own = np.flatnonzero(places[self._owners] >= 0)
+        axes, leverages, owners = self.directions[own], self.leverages[own], self._owners[own]
+        firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+        for place, lengths in enumerate(contrasts @ axes.T * leverages * _inflation(leverages)):
+            found[places[owners[firsts]], place] = np.add.reduceat(axes * lengths[:, None], firsts)
         return found
 
 
@@ -127,12 +136,21 @@ class Clustered(Errors):
         return sum(part.unseen(own) for part, own in self._by_part(contrasts)) > _MOST_UNSEEN * whole
 
     def joint_df(self, contrasts: Floats) -> float:
+        return self.hotelling(contrasts)[1]
+
+    def hotelling(self, contrasts: Floats) -> tuple[float, float]:
+        """What to multiply their Wald F by, and its denominator df. Too few clusters give under 1."""
         own, shared = self._of_clusters(contrasts), contrasts @ self._shared @ contrasts.T
         if not (own.diagonal() > 0).all():
-            return np.inf if shared.any() else np.nan
+            return 1.0, np.inf if shared.any() else np.nan
         # What the model supplies is taken as known.
-        known = (shared.diagonal() / own.diagonal()).min()
-        return max(self._df_of_clusters(contrasts), 1) * float(1 + known) ** 2
+        gain = float(1 + (shared.diagonal() / own.diagonal()).min()) ** 2
+        df = max(self._wishart_df(contrasts), 1) * gain
+        left = df - len(contrasts) + 1
+        return left / df, self._lessened(left / gain, contrasts) * gain
+
+    def _lessened(self, df: float, contrasts: Floats) -> float:
+        return df
 
     def _influences(self, contrasts: Floats) -> Floats:
         """Clusters × contrasts."""
@@ -142,7 +160,7 @@ class Clustered(Errors):
         influences = self._influences(contrasts)
         return influences.T @ influences
 
-    def _df_of_clusters(self, contrasts: Floats) -> float:
+    def _wishart_df(self, contrasts: Floats) -> float:
         """Those of the Wishart distribution whose entries vary as much in all."""
         axes, sizes, _ = np.linalg.svd(contrasts @ self._to_whitened, full_matrices=False)
         parts, count = self._by_part((axes / sizes).T @ contrasts), len(contrasts)

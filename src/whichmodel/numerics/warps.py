@@ -15,7 +15,7 @@ def skewed(z: Floats | float, skew: Floats) -> Floats:
 
 
 def from_student(t: Floats, df: Floats) -> Floats:
-    """The normal score with about the same tail (Wallace 1959)."""
+    """The normal score with about the same tail."""
     return np.sign(t) * np.sqrt((df - 0.5) * np.log1p(t**2 / df))
 
 

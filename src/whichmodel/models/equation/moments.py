@@ -22,10 +22,7 @@ _FURTHEST = 3.7  # In sds: as far as the draws reach.
 _MOST_SKEW = 2.0
 _WIDEST_OF_CLASSES = 0.6  # The sd of a second predictor of classes.
 _MOST_DOUBT_OF_ZEROS = 0.03  # The sd of zi's log odds, times what that adds to zi.
-_MOST_GROUP_ERROR, _MOST_NOISE_ERROR = (
-    0.35,
-    0.7,
-)  # Relative: of a new group's sd, and of the noise's variance.
+_MOST_VARIANCE_ERROR = 0.7  # The relative error of a variance: that of about 5 degrees of freedom.
 _MOST_BEND = 0.25  # What the other axes add to the mean, in its own sds.
 
 
@@ -34,14 +31,15 @@ class Moments(Integrated):
     """The predictors are `centre` plus `root` times independent axes, of which the first has a `skew`.
 
     One more follows the family's own: the sd that a new group adds to the first. Rows are the last axis.
-    No mean or response is under the `floor`.
+    `variance_error` is the relative error that the groups' variances leave in the first one's, and infinite
+    where a new group moves the others too. No mean or response is under the `floor`.
     """
 
     observations: Observations
     centre: Floats
     root: Floats
     skew: Floats
-    beyond_reach: Bools
+    variance_error: Floats
     floor: float = -np.inf
 
     @classmethod
@@ -50,38 +48,38 @@ class Moments(Integrated):
         observations: Observations,
         centre: Floats,
         root: Floats,
-        skew: Floats,
-        new_variance: Floats,
-        new_error: Floats,
-        beyond_reach: Bools,
+        new_variance: Floats | float = 0.0,
+        new_error: Floats | float = 0.0,
     ) -> "Moments":
-        """`new_error` is the relative error of a new group's sd."""
-        sd, root = np.sqrt(new_variance), np.pad(np.nan_to_num(root), [(0, 1), (0, 1), (0, 0)])
-        root[-1, -1] = sd * new_error
+        """Of normal predictors. `new_error` is the relative error of a new group's sd."""
+        none, root = np.zeros(centre.shape[1]), np.pad(np.nan_to_num(root), [(0, 1), (0, 1), (0, 0)])
+        root[-1, -1] = np.sqrt(new_variance) * new_error
         return cls(
-            observations, np.vstack([centre, sd * np.sqrt(1 - new_error**2)]), root, skew, beyond_reach
+            observations,
+            np.vstack([centre, none + np.sqrt(new_variance * (1 - new_error**2))]),
+            root,
+            none,
+            none,
         )
 
     def take(self, rows: Rows) -> "Moments":
-        own = self.centre[:, rows], self.root[..., rows], self.skew[rows], self.beyond_reach[rows]
+        own = self.centre[:, rows], self.root[..., rows], self.skew[rows], self.variance_error[rows]
         return Moments(self.observations.take(rows), *own, self.floor)
 
     def is_rough(self) -> Bools:
         family, sds = self.observations.family, np.linalg.norm(self.root, axis=1)
-        rough = self.beyond_reach | (np.abs(self.skew) > _MOST_SKEW)
+        rough = (self.variance_error > _MOST_VARIANCE_ERROR) | (np.abs(self.skew) > _MOST_SKEW)
         rough |= family.link.reaches_edge(self.centre[0], _FURTHEST * np.hypot(sds[0], self.centre[-1]))
-        rough |= sds[-1] * self.spread.share_of_new_groups > _MOST_GROUP_ERROR * self.centre[-1]
+        rough |= 2 * sds[-1] * self.spread.share_of_new_groups > _MOST_VARIANCE_ERROR * self.centre[-1]
         if self.observations.classes:
             return rough | (sds[1:-1] > _WIDEST_OF_CLASSES).any(0)
         if isinstance(family, ExtraZeros):
             added = mean_chance(self.centre[-2], sds[-2]) - logistic(self.centre[-2])
             rough |= sds[-2] * np.abs(added) > _MOST_DOUBT_OF_ZEROS
         slopes, bends = self._along_axes
-        is_straight = np.abs(bends[1:]).sum(0) <= _MOST_BEND * np.linalg.norm(
-            slopes, axis=0
-        ) + 1e-12 * np.abs(self._middle)
-        rough |= np.isfinite(self._middle) & ~is_straight
-        return rough | (self._noise_error > _MOST_NOISE_ERROR)
+        allowed = _MOST_BEND * np.linalg.norm(slopes, axis=0) + 1e-12 * np.abs(self._middle)
+        rough |= np.isfinite(self._middle) & ~(np.abs(bends[1:]).sum(0) <= allowed)
+        return rough | (self._noise_error > _MOST_VARIANCE_ERROR)
 
     def mean(self) -> Floats:
         if not self._has_mean:
@@ -96,10 +94,10 @@ class Moments(Integrated):
         slopes = self._along_axes[0]
         length = np.linalg.norm(slopes, axis=0)
         direction = np.divide(slopes, length, out=np.zeros_like(slopes), where=length > 0)
-        step, far = np.einsum("ikr,kr->ir", self.root, direction), np.full_like(length, z)
-        if not self.observations.family.discrete:
-            df = 1 + 2 / np.maximum(self._noise_error, 1e-3) ** 2
-            far = to_student(far, df) * np.sqrt(np.maximum(1 - 2 / df, 0))
+        of_noise = 0.0 if self.observations.family.discrete else self._noise_error
+        df = 1 + 2 / np.maximum(np.maximum(of_noise, self.variance_error), 1e-3) ** 2
+        far = to_student(np.array(z), df) * np.sqrt(np.maximum(1 - 2 / df, 0))
+        step = np.einsum("ikr,kr->ir", self.root, direction)
         skew = self.skew * direction[0] ** 3
         ends = [self._mean_at(self.centre + step * skewed(side * far, skew)) for side in (-1, 0, 1)]
         return np.maximum(np.sort(ends, axis=0), self.floor)

@@ -1,7 +1,7 @@
 """An equation's predictions: of a known group by its own effects, and of a new one by their population."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logit
@@ -47,12 +47,9 @@ class EquationRows(DrawnRows):
         centre = np.array(np.broadcast_arrays(*self._known(self._spaced(count)))).reshape(
             len(self.columns), -1
         )
-        observations, none = (
-            self.observations.take(np.tile(np.arange(len(self.observations)), count)),
-            0 * centre[0],
-        )
+        observations = self.observations.take(np.tile(np.arange(len(self.observations)), count))
         with np.errstate(all="ignore"):
-            known = Moments.of(observations, centre, 0 * centre[:, None] * centre, none, none, none, none > 0)
+            known = Moments.of(observations, centre, np.zeros((len(centre), *centre.shape)))
             return of_response([known.spread], np.ones(1), [0.5]).reshape(count, -1)
 
     def draws(self, count: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -66,23 +63,35 @@ class EquationRows(DrawnRows):
 
     def integrated(self) -> list[tuple[Integrated, float]]:
         centre, covariance, loadings = self.coefficients.moments(self.columns, self.groups)
-        variance, skew = covariance[0, 0].copy(), np.zeros(centre.shape[1])
-        if not (self.coefficients.symmetric or self.groups):
-            wide = np.flatnonzero(variance > _NARROW**2 * (not self.observations.bends_with_spread))
-            skew[wide] = self.coefficients.third_moments(loadings[wide]) / variance[wide] ** 1.5
-        new, error, beyond_reach = np.zeros_like(skew), np.zeros_like(skew), np.zeros(len(skew), bool)
-        for term in self._new:
-            roots, sizes = term.effects.roots, term.effects.sizes
-            own = np.vecdot(term.matrix @ (roots @ roots.mT).mean(0), term.matrix) * term.is_new
-            new, error = new + own, error + (own * sizes.std()) ** 2
-            beyond_reach |= term.is_new & (list(term.effects.predictors) != [0])
+        variance = np.maximum(covariance[0, 0], 1e-300)
         covariance[range(len(centre)), range(len(centre))] *= 1 + 1e-9  # Rounding must not leave it no root.
-        error = np.sqrt(error) / np.maximum(new, 1e-300)
         root = cholesky(covariance)
         if self._has_one_zi:
             centre[-1], sd = _two_points(self.coefficients.draws[-1])
             root[-1] *= sd / np.sqrt(covariance[-1, -1])
-        return [(Moments.of(self.observations, centre, root, skew, new, error, beyond_reach), 1.0)]
+        new, new_error, variance_error = self._of_new_groups(variance)
+        moments = Moments.of(self.observations, centre, root, new, new_error)
+        return [(replace(moments, skew=self._skew(loadings, variance), variance_error=variance_error), 1.0)]
+
+    def _skew(self, loadings: Floats, variance: Floats) -> Floats:
+        skew = np.zeros(len(variance))
+        if not (self.coefficients.symmetric or self.groups):
+            wide = np.flatnonzero(variance > _NARROW**2 * (not self.observations.bends_with_spread))
+            skew[wide] = self.coefficients.third_moments(loadings[wide]) / variance[wide] ** 1.5
+        return skew
+
+    def _of_new_groups(self, variance: Floats) -> tuple[Floats, Floats, Floats]:
+        """What they add to the `variance`, the relative error of its root, and `Moments.variance_error`."""
+        added, of_added, of_known = np.zeros((3, len(variance)))
+        for term in self._new:
+            effects, error = term.effects, term.effects.sizes.std()
+            covariance = (effects.roots @ effects.roots.mT).mean(0)
+            own = np.vecdot(term.matrix @ covariance, term.matrix) * term.is_new
+            added, of_added = added + own, np.hypot(of_added, own * error)
+            # The mean of the fitted groups' effects is part of what is unknown of the fixed terms.
+            of_known = np.hypot(of_known, 2 * error * np.minimum(own / effects.count / variance, 1))
+            of_known[term.is_new & (list(effects.predictors) != [0])] = np.inf
+        return added, of_added / np.maximum(added, 1e-300), of_known
 
     def simulate_at_centre(self, rng: np.random.Generator) -> Floats:
         """At the posterior mean. Every group gets new effects, whose covariance is of the median size."""

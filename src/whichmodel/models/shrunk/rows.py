@@ -82,13 +82,10 @@ class ShrunkRows(DrawnRows):
         return np.maximum(means, self.floor), np.maximum(responses, self.floor)
 
     def integrated(self) -> list[tuple[Integrated, float]]:
-        none = np.zeros(len(self.centre))
-        centre, root = (
-            np.array([self.centre + self._shift, *(each + none for each in self.extras)]),
-            np.zeros((1 + len(self.extras),) * 2 + none.shape),
-        )
+        centre = np.array(np.broadcast_arrays(self.centre + self._shift, *self.extras))
+        root = np.zeros((len(centre), *centre.shape))
         root[0, 0] = np.sqrt(self.variance)
-        moments = Moments.of(self.observations, centre, root, none, self.unknown, none, none > 0)
+        moments = Moments.of(self.observations, centre, root, self.unknown)
         return [(replace(moments, floor=self.floor), 1.0)]
 
     def _known(self, count: int, rng: np.random.Generator) -> Floats:

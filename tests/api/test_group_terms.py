@@ -148,7 +148,7 @@ def test_the_figures_show_each_effect_and_each_curve(result, table, tmp_path):
     smooth.report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
     assert all(
-        title in page for title in ("Smooths", "Variance components", "ICC of g", "Prior and posterior")
+        title in page for title in ("Smooths", "sd(1|g)", "ICC of g", "Prior and posterior")
     )
 
 

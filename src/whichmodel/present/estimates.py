@@ -16,17 +16,15 @@ _MANY_DF = 1000  # Beyond this, t is normal.
 def estimates_table(found: EstimateTable, model: str, searched: bool, most: int = MOST_PRINTED) -> Table:
     """With at `most` so many rows. Coefficients are cut before variances are."""
     rows, sentences = _first_rows(found, most), [found.caption]
-    shown = rows[[*_IN_OWN_UNITS, "p"]].copy()
-    if _df_differ(rows):
-        shown.insert(4, "df", rows["df"].where(rows["df"] < _MANY_DF))
-    if len(kinds := rows["ratio_of"].dropna().unique()) == 1:
-        shown[f"{kinds[0]} ratio"] = rows["ratio"]
-    elif len(kinds):
-        shown["ratio"], shown["of"] = rows["ratio"], rows["ratio_of"]
+    shown = rows[[*_IN_OWN_UNITS, "df", "p"]].assign(df=_df_to_show(found, rows), **_ratios(rows))
+    if "to" in shown:
+        shown = shown.drop(columns=["low", "high"])
     if searched:
         sentences.append("The same rows chose these terms, so the intervals are too narrow and p too small.")
     if len(rows) < len(found.table):
-        sentences.append(f"These are {len(rows)} of {len(found.table):,} rows: estimates() has all.")
+        sentences.append(
+            f"These are {len(rows)} of {len(found.table):,} rows: estimates() and the JSON have all."
+        )
     shown = shown.dropna(axis=1, how="all")
     return Table(
         shown,
@@ -47,10 +45,21 @@ def _first_rows(found: EstimateTable, most: int) -> pd.DataFrame:
     return pd.concat([table[is_coefficient].head(most - len(others)), others])
 
 
-def _df_differ(rows: pd.DataFrame) -> bool:
+def _df_to_show(found: EstimateTable, rows: pd.DataFrame) -> pd.Series:
     """A single residual df is in the caption."""
-    known = rows["df"].dropna()
-    return bool(known.min() < _MANY_DF and (known.nunique() > 1 or known.iloc[0] % 1))
+    df = rows["df"]
+    is_told = df.nunique() == 1 and f"on {df.max():,.0f} df" in found.caption
+    return df.where((df < _MANY_DF) & (not is_told))
+
+
+def _ratios(rows: pd.DataFrame) -> dict[str, pd.Series]:
+    """There is room for one interval. It is the ratio's where only intercepts and cuts lack a ratio."""
+    if len(kinds := rows["ratio_of"].dropna().unique()) != 1:
+        return {"ratio": rows["ratio"], "of": rows["ratio_of"]}
+    others = rows.index[rows["ratio"].isna()]
+    only_levels = all(name.endswith("intercept") or name.startswith("cut[") for name in others)
+    ends = {"from": rows["ratio_low"], "to": rows["ratio_high"]} if only_levels else {}
+    return {f"{kinds[0]} ratio": rows["ratio"], **ends}
 
 
 def tests_tables(tests: pd.DataFrame) -> Iterator[Table]:

@@ -25,7 +25,14 @@ def reported_estimates(result: Any) -> EstimateTable | None:
             covariance = np.asarray(result.cov_params(), float)[own, own]
         given = result.params.index if isinstance(result.params, pd.Series) else result.model.data.param_names
         names = [_INTERCEPTS.get(name, str(name)) for name in list(given)[own]]
-        columns = {"estimate": estimate, "se": se, "low": low, "high": high, "p": p}
+        # A variance is never 0, so it has no p.
+        columns = {
+            "estimate": estimate,
+            "se": se,
+            "low": low,
+            "high": high,
+            "p": np.where([name.startswith("sigma2") for name in names], np.nan, p),
+        }
         table = joined([(names, columns)], "statsmodels", {})
         matrix = pd.DataFrame(covariance, table.index, table.index)
     except Exception:  # Each class of result lacks something else, and the ranking needs none of it.

@@ -8,9 +8,12 @@ from whichmodel.core.arrays import Bools
 from whichmodel.core.wording import counted, listed
 from whichmodel.models.estimates.solution import Clusters
 from whichmodel.models.estimates.table import Estimated, multilevel_of
+from whichmodel.models.families.classes import ClassFamily
+from whichmodel.models.families.ordinal import OrdinalFamily
+from whichmodel.models.families.zeros import ZI
 
 POSTERIOR = "Posterior means, sds and central 95% intervals"
-_FEW_DF = 4  # Under this, even corrected intervals are rough.
+_FEW_DF = 3  # Under this, even corrected intervals are rough.
 
 
 def caption(found: Estimated, clusters: Clusters | None, units: str) -> str:
@@ -19,7 +22,7 @@ def caption(found: Estimated, clusters: Clusters | None, units: str) -> str:
         sentences += [_allowance(found, clusters, units), *_limits(found, clusters)]
     elif clusters and not found.is_exact:
         sentences.append(f"Errors that allow for {units} could not be found, so these may be too small.")
-    return " ".join([*sentences, *_of_other_rows(found), *_overdispersion(found)])
+    return " ".join([*sentences, *_signs(found), *_of_other_rows(found), *_overdispersion(found)])
 
 
 def _method(found: Estimated) -> str:
@@ -59,6 +62,20 @@ def _limits(found: Estimated, clusters: Clusters) -> Iterator[str]:
         yield f"An interval on under {_FEW_DF} df is rough: {named(few)}."
 
 
+def _signs(found: Estimated) -> Iterator[str]:
+    """Where libraries differ."""
+    family = found.fit.family
+    if isinstance(family, ClassFamily):
+        is_ordered = isinstance(family, OrdinalFamily)
+        yield (
+            "A positive slope favours higher classes."
+            if is_ordered
+            else f"Each class is against {family.labels[0]}."
+        )
+    if any(name.startswith(f"{ZI.name}: ") for name in found.coefficients.names):
+        yield f"A positive slope in {ZI.name} means more zeros."
+
+
 def _of_other_rows(found: Estimated) -> Iterator[str]:
     fit = found.fit
     if fit.has_smooths:
@@ -68,7 +85,9 @@ def _of_other_rows(found: Estimated) -> Iterator[str]:
         *(e.name for e in found.constants if e.name not in found.on_edge),
     ]
     if others and multilevel_of(fit) and found.solution.draws is None:
-        yield f"The se and interval of {listed(others)} are the posterior's, stretched to hold the estimate."
+        stretched = found.table[["low", "high"]].eq(found.table["estimate"], axis=0).any(axis=None)
+        ending = ", stretched to hold the estimate" if stretched else ""
+        yield f"The se and interval of {listed(others)} are the posterior's{ending}."
     if found.on_edge:
         yield f"{listed(found.on_edge)} ran to the edge of what is possible: a simpler family fits as well."
 
@@ -77,8 +96,12 @@ def _overdispersion(found: Estimated) -> Iterator[str]:
     """A sandwich allows for it, and a free scale measures it."""
     dispersion, family = found.solution.dispersion, found.fit.family
     if dispersion and dispersion.is_excessive and not (found.sandwich or family.free_scale):
-        factor = "larger" if found.fit.groups else f"about {np.sqrt(dispersion.ratio):,.1f} times as large"
-        yield (
-            f"The variance is {dispersion.ratio:,.1f} times what the {family.distribution} family allows, "
-            f"so the errors should be {factor}."
+        times = np.sqrt(dispersion.ratio)
+        # A group term absorbs it in the errors of whatever is the same throughout a group.
+        outcome = (
+            "some errors are too small"
+            if found.fit.groups
+            else f"the errors should be {times:,.1f} times as large"
         )
+        excess = f"{dispersion.ratio:,.1f} times what the {family.distribution} family allows"
+        yield f"The variance is {excess}, so {outcome}."

@@ -39,7 +39,7 @@ def estimates_of(bound: Bound, case: Case, name: str) -> EstimateTable:
     clusters, warning = clusters_for(bound, fit, bound.order(name)), ""
     if isinstance(fit, RegressionFit):
         own = Estimated(fit, clusters)
-        found = EstimateTable(own.table(), own.covariance, caption(own, clusters, units))
+        found = EstimateTable(own.table, own.covariance, caption(own, clusters, units))
     else:
         found = fit.reported or _of_posterior(fit)
         if clusters:

@@ -53,7 +53,8 @@ class Outline:
         self._response = sketch(data.observations.modelled[order])
         kept = {_MEAN: training.estimable[0]}
         kept |= {
-            e.name: own.basis.any(1) for e, own in zip(fit.family.extras, training.extra_bases, strict=True)
+            e.name: np.flatnonzero(own.basis.any(1))
+            for e, own in zip(fit.family.extras, training.extra_bases, strict=True)
         }
         places = [data.spans[:locations], *([span] for span in data.spans[locations:])]
         self._fixed: dict[str, _Fixed] = {}

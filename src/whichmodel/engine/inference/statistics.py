@@ -69,7 +69,7 @@ class Tested:
 
     @cached_property
     def sandwich(self) -> Clustered | None:
-        return self.clusters and self.solution.allowing_for(self.clusters)
+        return self.solution.allowing_for(self.clusters) if self.clusters else None
 
     @cached_property
     def overdispersion(self) -> Dispersion | None:
@@ -147,15 +147,14 @@ def _likelihood_ratio(small: Tested, large: Tested, nesting: Nesting) -> Test:
     chi_square = found.statistic
     if excess := large.overdispersion:
         chi_square, found = chi_square / excess.ratio, found.noting(_of_overdispersion(excess))
+        found = found.noting("That can make p too large.")
     if inner and nesting.fixed:
         chi_square, df = _for_few_groups(chi_square, small, large)
         found = replace(found, df_denominator=df if df < _MOST_DF else np.nan)
     found = replace(found, p=_chi_bar_square(chi_square, nesting))
-    if nesting.boundary:
-        return found.noting(
-            "p is corrected for a parameter on its boundary, and errs if at all on the large side."
-        )
-    return found
+    if nesting.boundary > 1 or (nesting.boundary and large.fit.has_smooths):
+        return found.noting("Corrected for the boundary, so that p errs on the large side.")
+    return found.noting("Corrected for a parameter on its boundary.") if nesting.boundary else found
 
 
 def _for_few_groups(ratio: float, small: Tested, large: Tested) -> tuple[float, float]:
@@ -194,4 +193,4 @@ def _wald(small: Tested, large: Tested) -> Test:
     if not df >= 1:
         return found.withheld(f"there are too few {unit}s to test so many coefficients")
     chi_square = estimates @ np.linalg.lstsq(errors.covariance(contrasts), estimates)[0]
-    return replace(_f_test(scale * chi_square, len(contrasts), df), test=found.test)
+    return replace(_f_test(scale * float(chi_square), len(contrasts), df), test=found.test)

@@ -25,7 +25,7 @@ class Coefficients:
     def __init__(self, training: Training, solution: Solution) -> None:
         self._training, self._centring = training, _centring(training)
         self._locations = len(training.all_rows.origin) * training.family.locations
-        moved = self._centred(solution.basis.T).any(0)
+        moved = np.abs(self._centred(solution.basis.T)).sum(0) > 0
         self._kept, names = moved[: self._locations], parameter_names(training)
         self._hidden = {names[place] for place in self._centring}
         found = self._named(np.nan_to_num(solution.parameters[None]))

@@ -16,7 +16,6 @@ from whichmodel.models.families.base import Parameter
 from whichmodel.models.fit import RegressionFit
 from whichmodel.models.naming import parameter_names
 from whichmodel.numerics.standard_errors.base import Errors
-from whichmodel.numerics.standard_errors.clustered import Clustered
 
 if TYPE_CHECKING:
     from whichmodel.models.multilevel.state import MultilevelState
@@ -45,7 +44,7 @@ class Estimated:
     def __init__(self, fit: RegressionFit, clusters: Clusters | None) -> None:
         self.fit, self.solution = fit, solution_of(fit)
         self.coefficients = Coefficients(fit.training, self.solution)
-        self.sandwich: Clustered | None = clusters and self.solution.allowing_for(clusters)
+        self.sandwich = self.solution.allowing_for(clusters) if clusters else None
         self.widened = multilevel_of(fit) is not None or self.solution.draws is not None
 
     @cached_property
@@ -79,6 +78,7 @@ class Estimated:
         """The constants that ran off to where the family is a simpler one."""
         return [extra.name for extra, place in self.constants.items() if not self.solution.basis[place].any()]
 
+    @cached_property
     def table(self) -> pd.DataFrame:
         names, own = self.coefficients.names, self.of_coefficients
         kinds = ratio_kinds(self.fit.training, self.fit.target.survival)

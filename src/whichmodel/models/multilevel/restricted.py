@@ -46,7 +46,7 @@ class Restricted:
             lambda point, near: self._at(point[None], near.fit.sites),
             self._at(maximum.start[None], model.posterior.mode.fit.sites),
             maximum.first_curvature,
-            Limits(*flat.bounds, longest),
+            Limits(flat.bounds[0], flat.bounds[1], longest),
             _AT_MAXIMUM,
         ).top
         self.fit: Conditional = self._top.fit

@@ -171,3 +171,11 @@ def test_a_ranked_statsmodels_result_keeps_its_own():
 def test_a_long_table_is_cut_before_its_variances():
     result = wm.compare("y ~ C(v) * z", TABLE, cv=2)
     assert "25 of 31 rows" in " ".join(str(result).split()) and "\nsigma " in str(result)
+
+
+def test_an_imported_posterior_is_summarised():
+    tree = wm.Model("y ~ x", draws=400).fit(TABLE).to_datatree()
+    found, draws = wm.compare({"theirs": tree}).estimates(), tree["posterior"]["x"].values
+    assert found.index.tolist() == ["intercept", "x", "sigma"] and found["p"].isna().all()
+    right = [draws.mean(), draws.std(ddof=1), *np.quantile(draws, [0.025, 0.975])]
+    np.testing.assert_allclose(found.loc["x", NUMBERS[:4]].tolist(), right)

@@ -5,18 +5,21 @@ from collections.abc import Iterator
 import pandas as pd
 
 from whichmodel.core.estimates import EstimateTable
+from whichmodel.present.labels import label_key, short_labels
 from whichmodel.present.summary import Table
 
 MOST_PRINTED = 25
 _MOST_PAIRS = 15
 _IN_OWN_UNITS = ("estimate", "se", "low", "high")
+_RATIO_DECIMALS = 3
 _MANY_DF = 1000  # Beyond this, t is normal.
 
 
 def estimates_table(found: EstimateTable, model: str, searched: bool, most: int = MOST_PRINTED) -> Table:
     """With at `most` so many rows. Coefficients are cut before variances are."""
     rows, sentences = _first_rows(found, most), [found.caption]
-    shown = rows[[*_IN_OWN_UNITS, "df", "p"]].assign(df=_df_to_show(found, rows), **_ratios(rows))
+    ratios = _ratios(rows)
+    shown = rows[[*_IN_OWN_UNITS, "df", "p"]].assign(df=_df_to_show(found, rows), **ratios)
     if "to" in shown:
         shown = shown.drop(columns=["low", "high"])
     if searched:
@@ -28,7 +31,7 @@ def estimates_table(found: EstimateTable, model: str, searched: bool, most: int 
     shown = shown.dropna(axis=1, how="all")
     return Table(
         shown,
-        {"df": 1},
+        {"df": 1} | (dict.fromkeys(ratios, _RATIO_DECIMALS) if "to" in ratios else {}),
         caption=" ".join(sentences),
         title=f"Estimates of {model}",
         p_values=("p",),
@@ -58,7 +61,10 @@ def _ratios(rows: pd.DataFrame) -> dict[str, pd.Series]:
         return {"ratio": rows["ratio"], "of": rows["ratio_of"]}
     others = rows.index[rows["ratio"].isna()]
     only_levels = all(name.endswith("intercept") or name.startswith("cut[") for name in others)
-    ends = {"from": rows["ratio_low"], "to": rows["ratio_high"]} if only_levels else {}
+    low, high = rows["ratio_low"].dropna(), rows["ratio_high"].dropna()
+    least = 10.0 ** (1 - _RATIO_DECIMALS)
+    is_legible = len(low) and low.min() > least and high.max() < 1 / least**2 and (high - low).min() > least
+    ends = {"from": low, "to": high} if only_levels and is_legible else {}
     return {f"{kinds[0]} ratio": rows["ratio"], **ends}
 
 
@@ -66,19 +72,24 @@ def tests_tables(tests: pd.DataFrame) -> Iterator[Table]:
     """Nothing where no pair has a p."""
     if tests["p"].isna().all():
         return
-    sentences = ["Each tests the first model against the second, which contains it."]
+    sentences = ["A low p is evidence against the small model."]
     if len(tests) > _MOST_PAIRS and len(steps := _steps(tests).head(2 * _MOST_PAIRS)) < len(tests):
         sentences.append(f"These are {len(steps)} of {len(tests):,} pairs, with no model in between.")
         tests = steps
     sentences.append("p does not allow for how many tests there are.")
     notes = {note: number for number, note in enumerate(tests["note"][tests["note"] != ""].unique(), 1)}
     sentences += [f"({number}) {note}" for note, number in notes.items()]
-    shown = tests.set_index(["small", "large"])[["test", "statistic", "df", "df_denominator", "p"]]
+    names = list(dict.fromkeys([*tests["small"], *tests["large"]]))
+    labels = short_labels(names)
+    shown = tests.assign(small=tests["small"].map(labels), large=tests["large"].map(labels)).set_index(
+        "small"
+    )
+    shown = shown[["large", "test", "statistic", "df", "df_denominator", "p"]]
     shown = shown.assign(note=[f"({notes[note]})" if note else None for note in tests["note"]])
     yield Table(
         shown.dropna(axis=1, how="all").rename(columns={"df_denominator": "denominator df"}),
         {"statistic": 2},
-        caption=" ".join(sentences),
+        caption=" ".join([label_key(names), *sentences]).strip(),
         title="Tests of nested models",
         p_values=("p",),
     )

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from whichmodel.adapters.fit import PosteriorFit
-from whichmodel.core.arrays import Floats
+from whichmodel.adapters.sampling import MOST_TRACED
+from whichmodel.adapters.stored import LOG_DENSITY
 from whichmodel.core.estimates import EstimateTable, from_draws, joined
 from whichmodel.core.facets import Fit
-from whichmodel.core.sampling import Trace
 from whichmodel.engine.binding import Bound
 from whichmodel.engine.case import Case
 from whichmodel.engine.inference.captions import POSTERIOR, caption
@@ -19,19 +19,13 @@ from whichmodel.models.fit import RegressionFit
 from whichmodel.numerics.standard_errors.base import ModelErrors
 
 # What a trace may hold beside parameters, to judge the chains by.
-_TOTALS = ("the log density", "the log-likelihood")
+_TOTALS = (LOG_DENSITY, "the log-likelihood")
 
 
 def has_estimates(fit: Fit) -> bool:
     if isinstance(fit, RegressionFit):
         return fit.maximum_likelihood.n_params > 0
-    if fit.reported:
-        return True
-    return (
-        isinstance(fit, PosteriorFit)
-        and fit.stored.trace is not None
-        and bool(_parameters(fit.stored.trace()))
-    )
+    return fit.reported is not None or (isinstance(fit, PosteriorFit) and fit.stored.trace is not None)
 
 
 def estimates_of(bound: Bound, case: Case, name: str) -> EstimateTable:
@@ -50,15 +44,13 @@ def estimates_of(bound: Bound, case: Case, name: str) -> EstimateTable:
     return replace(found, caption=found.caption + warning)
 
 
-def _parameters(trace: Trace) -> dict[str, Floats]:
-    return {name: draws.ravel() for name, draws in trace.parameters.items() if name not in _TOTALS}
-
-
 def _of_posterior(fit: Fit) -> EstimateTable:
     assert fit.draws is not None
-    parameters = _parameters(fit.draws.trace())
-    draws = np.array(list(parameters.values()))
+    traced = fit.draws.trace().parameters
+    names = [name for name in traced if name not in _TOTALS]
+    draws = np.array([traced[name].ravel() for name in names]) if names else np.empty((0, 2))
     with np.errstate(all="ignore"):
-        table = joined([(list(parameters), from_draws(draws))], "posterior", {})
+        table = joined([(names, from_draws(draws))], "posterior", {})
         covariance = pd.DataFrame(ModelErrors.of_draws(draws.T).matrix, table.index, table.index)
-    return EstimateTable(table, covariance, f"{POSTERIOR}.")
+    thinned = " A long variable has only some of its elements here." * (len(names) >= MOST_TRACED)
+    return EstimateTable(table, covariance, f"{POSTERIOR}.{thinned}")

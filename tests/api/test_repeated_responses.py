@@ -236,7 +236,7 @@ def test_each_class_has_its_own_curve():
 
 def test_a_status_is_not_taken_for_a_predictor_in_the_figure():
     formula, table = table_of("weibull", censored=True)
-    assert curves_of(wm.stability(formula, table, repeats=2, **FEW)).get_supxlabel() == "x"
+    assert curves_of(wm.stability(formula, table, repeats=2, **FEW)).axes[0].get_xlabel() == "x"
 
 
 @pytest.mark.parametrize("family", ["categorical", "weibull"])

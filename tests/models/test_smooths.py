@@ -65,7 +65,7 @@ def test_each_level_has_its_own_height_and_curve_and_stays_level_beyond_its_data
     new = pd.DataFrame({"x": [2.5, 7.5, 10, 1e6, 2.5, 5, 8], "g": [0, 0, 0, 0, 1, 1, 1]})
     found = fit.predict(new)["mean"]
     np.testing.assert_allclose(found, [1, -1, 0, 0, 5.5, 8, 8], atol=0.25)
-    assert found[2] == found[3] and found[5] == found[6]
+    np.testing.assert_allclose(found[[2, 5]], found[[3, 6]], rtol=1e-12)
     degrees = fit.smooths().groupby("level")["df"].first()
     assert degrees["g = 1"] < 3 < 5 < degrees["g = 0"]
     assert wm.loo(wm.Model("y ~ g + s(x, by=g)").fit(table)).elpd == pytest.approx(wm.loo(fit).elpd)

@@ -83,7 +83,7 @@ def test_one_finding_covers_all_the_blocks(result, monkeypatch):
 
 def test_a_label_that_is_no_fitted_group_is_named(table):
     fit = wm.Model("y ~ 1 + (1|unit)").fit(table)
-    with pytest.warns(UserWarning, match="unit is '77' in row 1, which is no fitted group"):
+    with pytest.warns(UserWarning, match="unit is '77' in row 1. That is no fitted group"):
         found = fit.predict({"unit": [3, 77]})
     assert found.iloc[1].tolist() == pytest.approx(quietly(fit.predict, {"x": [0]}).iloc[0].tolist())
 

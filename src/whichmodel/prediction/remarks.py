@@ -39,16 +39,14 @@ def _worded(found: Obstacle, rows: pd.Index) -> Finding:
             message = f"{name} is {levels} in {where}, and the model was fitted on no such level. {empty}"
             return Finding("new_level", message, "warning", remedy=found.hint)
         case "not_finite":
-            return Finding("not_finite", f"{name} is not a finite number in {where}. {empty}", "warning")
+            return Finding("infinite_term", f"{name} is not a finite number in {where}. {empty}", "warning")
         case "extrapolation":
             message = f"Extrapolation: {name} is outside the fitted range, {found.hint}, in {where}."
             return Finding(
                 "extrapolation", message, "warning", remedy="The intervals assume that the model holds there."
             )
         case "new_group":
-            message = (
-                f"{name} is {levels} in {where}, which is no fitted group. The prediction is for a new one."
-            )
+            message = f"{name} is {levels} in {where}. That is no fitted group, so it counts as a new one."
             return Finding("new_group", message, "warning")
     return Finding(
         "no_group_column", f"The table has no column {name}, so each row is predicted for a new group."

@@ -131,3 +131,9 @@ def test_the_report_keeps_neighbouring_pairs_where_there_are_many():
     found = pairs("y ~ poly(x, 1..7)")
     (table,) = shown.tests_tables(found)
     assert (len(found), len(table.values)) == (21, 6) and (table.values["df"] == 1).all()
+
+
+def test_units_do_not_change_a_clustered_test():
+    models = "y ~ 1", "y ~ z; sigma ~ w"
+    huge = TABLE.assign(y=TABLE["y"] * 1e10, z=TABLE["z"] * 1e-6)
+    assert only(*models, huge, group="v").p == pytest.approx(only(*models, group="v").p, rel=1e-4)

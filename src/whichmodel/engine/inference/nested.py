@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cache, partial
-from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -22,16 +21,16 @@ _NUMBERS = {"statistic": float, "df": int, "p": float, "df_denominator": float}
 
 def nested_tests(bound: Bound, case: Case, names: Sequence[str], searched: bool) -> pd.DataFrame:
     """Among the built-in models. Where p is known to be wrong it is empty, and `note` says why."""
-    models, dependence, rows = _models(bound, names), cache(partial(ignored, bound, case)), []
-    for small, large in permutations(models, 2):
-        if nesting := models[small].outline.within(models[large].outline):
-            with np.errstate(all="ignore"):
-                found = pair_test(models[small], models[large], nesting)
-            found = _qualified(found, dependence(large), searched)
-            rows.append({"small": small, "large": large, "df": nesting.df, **asdict(found)})
-    for model in models.values():
-        model.fit.release()
-    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(_NUMBERS)
+    models, dependence, rows = _models(bound, names), cache(partial(ignored, bound, case)), {}
+    for place, (name, large) in enumerate(models.items()):
+        for own_place, (own_name, small) in enumerate(models.items()):
+            if nesting := small.outline.within(large.outline):
+                with np.errstate(all="ignore"):
+                    found = _qualified(pair_test(small, large, nesting), dependence(name), searched)
+                rows[own_place, place] = {"small": own_name, "large": name, "df": nesting.df, **asdict(found)}
+                small.release()
+        large.release()
+    return pd.DataFrame([rows[pair] for pair in sorted(rows)], columns=list(COLUMNS)).astype(_NUMBERS)
 
 
 def _models(bound: Bound, names: Sequence[str]) -> dict[str, Tested]:

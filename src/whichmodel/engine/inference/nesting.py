@@ -101,7 +101,9 @@ class Outline:
                 estimates.append(
                     axes @ (own.columns @ solution.parameters[places] + own.offset - inner.offset)
                 )
-        return np.vstack(contrasts), np.concatenate(estimates)
+        stacked = np.vstack(contrasts)
+        errors = np.sqrt(solution.errors.covariance(stacked).diagonal())  # The predictors' units may differ.
+        return stacked / errors[:, None], np.concatenate(estimates) / errors
 
 
 def _random_blocks(fit: RegressionFit, order: Ints | slice) -> Iterator[tuple[str, Floats]]:

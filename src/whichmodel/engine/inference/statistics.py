@@ -81,6 +81,11 @@ class Tested:
         state = multilevel_of(self.fit)
         return state.maximum.propagated(state.model.table) if state else self.log_lik
 
+    def release(self) -> None:
+        for holding_rows in ("solution", "sandwich"):
+            vars(self).pop(holding_rows, None)
+        self.fit.release()
+
 
 def pair_test(small: Tested, large: Tested, nesting: Nesting) -> Test:
     """The one that suits them, with no p where that would be wrong."""
@@ -118,12 +123,9 @@ def _scaled_deviance(small: Tested, large: Tested) -> float:
         residuals = small.fit.training.estimable[1][-1, -1] / training.estimable[1][-1, -1]
         return float(residual_df(training) * (residuals**2 - 1))
     own, theirs = (each.fit.state.regression.estimates.parameters for each in (small, large))
+    fall = 2 * (large.log_lik - small.log_lik_at(np.append(own[:-1], theirs[-1])))
     assert large.solution.dispersion is not None
-    return (
-        2
-        * (large.log_lik - small.log_lik_at(np.append(own[:-1], theirs[-1])))
-        / large.solution.dispersion.ratio
-    )
+    return fall / large.solution.dispersion.ratio
 
 
 def _f_test(deviance: float, df: int, df_denominator: float) -> Test:

@@ -147,9 +147,7 @@ def test_the_figures_show_each_effect_and_each_curve(result, table, tmp_path):
     assert len(smooth.plot.smooths().axes[0].collections) == 2
     smooth.report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert all(
-        title in page for title in ("Smooths", "sd(1|g)", "ICC of g", "Prior and posterior")
-    )
+    assert all(title in page for title in ("Smooths", "sd(1|g)", "ICC of g", "Prior and posterior"))
 
 
 def test_the_prior_of_an_sd_is_drawn_as_stated(table):

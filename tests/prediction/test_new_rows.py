@@ -76,7 +76,7 @@ def test_with_no_row_to_predict_an_unknown_level_is_an_error(result):
 def test_one_finding_covers_all_the_blocks(result, monkeypatch):
     monkeypatch.setattr(prediction, "_BLOCK_ROWS", 2)
     new = pd.DataFrame({"x": 2, "site": ["a", "a", "north", "b", "south"]})
-    (finding,) = result.predicted(new, "regularised", 0.95, None).findings
+    (finding,) = [each for each in result.predicted(new, "regularised", 0.95, None).findings if each.rows]
     assert (finding.code, finding.rows) == ("new_level", (0, 1, 3))
     assert "'a' or 'b'" in finding.message
 
@@ -85,7 +85,59 @@ def test_a_label_that_is_no_fitted_group_is_named(table):
     fit = wm.Model("y ~ 1 + (1|unit)").fit(table)
     with pytest.warns(UserWarning, match="unit is '77' in row 1. That is no fitted group"):
         found = fit.predict({"unit": [3, 77]})
-    assert found.iloc[1].tolist() == pytest.approx(quietly(fit.predict, {"x": [0]}).iloc[0].tolist())
+    with pytest.warns(UserWarning, match="no column unit"):
+        assert found.iloc[1].tolist() == pytest.approx(fit.predict({"x": [0]}).iloc[0].tolist())
+    with pytest.raises(wm.InputError, match="the table's index"):
+        fit.predict(table.set_index("unit"))
+
+
+def test_a_new_pair_of_known_labels_is_a_new_group(table):
+    some = table.query("not (unit == 3 and site == 'north')")
+    with pytest.warns(UserWarning, match="unit:site is '3:north' in row 1"):
+        wm.Model("y ~ (1|unit:site)").fit(some).predict({"unit": [3, 3], "site": ["south", "north"]})
+
+
+def test_an_empty_cell_of_an_interaction_is_named(table):
+    fit = wm.Model("y ~ site * I(x > 3)").fit(table.query("x <= 3 or site == 'north'"))
+    quietly(fit.predict, {"site": ["north", "north", "south"], "x": [2, 4, 2]})
+    with pytest.warns(UserWarning, match="cannot predict row 1"):
+        fit.predict({"site": ["south", "south"], "x": [2, 4]})
+
+
+def test_durations_have_a_range_too(table):
+    fit = wm.Model("y ~ wait").fit(table.assign(wait=pd.to_timedelta(table["x"], "D")))
+    with pytest.warns(UserWarning, match="Extrapolation: wait"):
+        fit.predict({"wait": pd.to_timedelta([2000], "D")})
+
+
+def test_the_notes_name_the_event_and_any_dependence(table):
+    outcome = table.assign(y=np.where(table["k"] > 2, "survived", "dead"))
+    event, narrow = wm.compare("y ~ x", outcome, group="unit").predict({"x": [2]}).attrs["notes"]
+    assert event == "The mean is the chance that y is survived."
+    assert "too narrow" in narrow
+
+
+def test_a_files_row_for_the_mean_is_predicted_and_a_total_is_named(result, tmp_path):
+    (path := tmp_path / "new.csv").write_text(
+        "who,x,site\nMin,2,north\nMax,4,north\nMean,3,north\nTotal,9,\n"
+    )
+    with pytest.warns(UserWarning, match="Left out line 5"):
+        assert result.predict(path).index.tolist() == [2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "told"),
+    [
+        ((0.9,), "write level="),
+        (({"y ~ log(x) + site": "a"},), "must be numbers"),
+        (("regularised", None), "level must"),
+    ],
+)
+def test_slips_in_the_arguments_are_named(table, result, arguments, told):
+    with pytest.raises(wm.InputError, match=told):
+        result.predict(table[:1], *arguments)
+    with pytest.raises(wm.InputError, match="2 columns are named 'x'"):
+        result.predict(table[["x", "x", "site"]])
 
 
 def test_a_class_with_a_gap_is_empty(table):

@@ -214,6 +214,7 @@ def test_a_failed_save_leaves_the_old_file(saved, tmp_path, monkeypatch):
         pd.period_range("2024-01", periods=2, freq="M"),
         pd.MultiIndex.from_tuples([("a", 1), ("b", 2)], names=["g", None]),
         pd.RangeIndex(5, 1, -2),
+        pd.Index(pd.date_range("2024", periods=2).date),
     ],
 )
 def test_labels_of_rows_come_back(rows):
@@ -222,6 +223,17 @@ def test_labels_of_rows_come_back(rows):
     pd.testing.assert_frame_equal(
         Decoder({}, encoder.members.__getitem__, objects).decode(top), table, check_freq=False
     )
+
+
+def test_a_zone_with_no_name_comes_back_as_the_same_instants():
+    rows, encoder = pd.date_range("2024", periods=2, tz="dateutil/Europe/Paris"), Encoder({})
+    top = encoder.encode(rows)
+    assert Decoder({}, encoder.members.__getitem__, encoder.objects).decode(top).tolist() == rows.tolist()
+
+
+def test_a_saved_result_is_no_table(saved, capsys):
+    assert main(["predict", str(saved[1]), str(saved[1])]) == 2
+    assert "It is a saved result, not a table" in capsys.readouterr().err
 
 
 def test_the_commands_save_show_and_predict(table, tmp_path, capsys, monkeypatch, no_figures):

@@ -66,5 +66,5 @@ def test_reading_in_place_changes_nothing(path, monkeypatch, seed):
         assert said == expected_said
         if expected is not None:
             pd.testing.assert_frame_equal(table, expected, check_exact=True)
-        in_place += read._read_in_place(path) is not None
+        in_place += read._read_in_place(path, False) is not None
     assert in_place > 3

@@ -45,4 +45,4 @@ def predict(
     from whichmodel.tables.read import read_table
 
     result = load(saved)
-    Output(format).show(predictions(result, read_table(table, sheet), model, level, times))
+    Output(format).show(predictions(result, read_table(table, sheet, to_predict=True), model, level, times))

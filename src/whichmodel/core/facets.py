@@ -15,7 +15,7 @@ from whichmodel.core.arrays import Bools, Floats, Ints, Rows
 from whichmodel.core.errors import InputError, Undefined
 from whichmodel.core.findings import Finding
 from whichmodel.core.likelihood import LogLikelihood
-from whichmodel.core.obstacles import Seen
+from whichmodel.core.obstacles import Obstacle, Seen
 from whichmodel.core.predictive import Predictive
 from whichmodel.core.sampling import Estimate, Joint, Trace
 
@@ -168,6 +168,10 @@ class NewRows(ABC):
 
     def has_seen(self) -> Seen:
         return Seen()
+
+    def cautions(self, table: "pd.DataFrame") -> Iterator[Obstacle]:
+        """Of rows that it can read, beyond what `has_seen` shows."""
+        return iter(())
 
     def as_plain_data(self) -> "NewRows | None":
         """The same predictions in a form that can be saved, if there is one."""

@@ -1,6 +1,7 @@
 """What a prediction is asked for: the level of its intervals, and any times to outlast."""
 
 from contextlib import suppress
+from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +16,7 @@ _MOST_TIMES = 5
 
 def tails(level: float) -> list[float]:
     """The shares that lie below the two ends of a central interval."""
-    if not 0 < level < 1:
+    if not (isinstance(level, Real) and 0 < level < 1):
         raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
     return [(1 - level) / 2, (1 + level) / 2]
 

@@ -16,14 +16,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Seen:
-    """What the fitted rows covered: the `ranges` of amounts, and the labels of `groups`, by column.
+    """The `ranges` of the fitted rows' amounts. Those of `dates` and of durations are in days.
 
-    Those in `dates` have a range in days. `counts` are the columns that give a binomial's trials.
+    `counts` are the columns that give a binomial's trials.
     """
 
     ranges: Mapping[str, Sequence[float]] = field(default_factory=dict)
     dates: Sequence[str] = ()
-    groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
     counts: Sequence[str] = ()
 
 
@@ -31,7 +30,16 @@ class Seen:
 class Obstacle:
     """The `subject` is a column or a term, `rows` are positions, and `levels` are their unknown ones."""
 
-    code: Literal["gap", "new_level", "not_finite", "new_group", "no_groups", "extrapolation"]
+    code: Literal[
+        "gap",
+        "new_level",
+        "not_finite",
+        "new_group",
+        "no_groups",
+        "extrapolation",
+        "not_estimable",
+        "one_trial",
+    ]
     subject: str
     rows: Ints
     levels: Sequence[str] = ()

@@ -3,11 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from whichmodel.core.arrays import Bools, Floats, Ints, Rows
 from whichmodel.core.errors import Lacking
+
+if TYPE_CHECKING:  # LOO of a bare array runs without pandas.
+    from whichmodel.core.target import Classes
 
 
 class Spread(ABC):
@@ -50,7 +54,8 @@ class Integrated(ABC):
         """The quantiles of the mean that have the normal scores −z, 0 and z."""
 
     @abstractmethod
-    def chances(self) -> Floats: ...
+    def chances(self, classes: "Classes") -> Floats:
+        """Rows × classes. A model of whole amounts may leave some probability to other values."""
 
 
 class Predictive:

@@ -15,7 +15,7 @@ from whichmodel.formulas.limits import MAX_GROUP_EFFECTS
 from whichmodel.formulas.recipe import Learned, RightSide
 from whichmodel.formulas.scope import Scope
 from whichmodel.formulas.syntax import column_node
-from whichmodel.tables.columns import find_column
+from whichmodel.tables.columns import find_column, only_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +107,10 @@ def _numbered(parts: Sequence[Ints]) -> tuple[Ints, Ints]:
 def _recoded(table: pd.DataFrame, name: str, known: Sequence[str]) -> Ints:
     """Positions among the `known` labels, and after them for any other."""
     try:
-        codes, values = pd.factorize(table[find_column(table, name)])
+        own = find_column(table, name)
     except InputError:
-        codes, values = np.full(len(table), -1), pd.Index([])
+        own = None
+    codes, values = pd.factorize(pd.Series(np.nan, table.index) if own is None else only_column(table, own))
     places = positions_among([label(value) for value in values.tolist()], known)
     places = np.where(places < 0, len(known) + np.arange(len(places)), places)
     return np.where(codes < 0, len(known) + len(places) + np.arange(len(codes)), np.append(places, 0)[codes])

@@ -21,7 +21,7 @@ from whichmodel.formulas.functions import (
 )
 from whichmodel.formulas.syntax import Node
 from whichmodel.tables.cleaning import clean
-from whichmodel.tables.columns import find_column
+from whichmodel.tables.columns import find_column, only_column
 from whichmodel.tables.conventions import conventions_of
 
 Learned = TypeVar("Learned")
@@ -49,7 +49,7 @@ class Scope:
 
     def column(self, name: str) -> pd.Series:
         if name not in self._columns:
-            column = self.table[find_column(self.table, name)]
+            column = only_column(self.table, find_column(self.table, name))
             is_plain = column.dtype.kind in "fiubMm"
             is_label = self.learn(f"is label: {name}", lambda: not is_plain)
             if self.new and not is_plain:  # The fitted rows were cleaned when they were selected.

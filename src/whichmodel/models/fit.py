@@ -29,7 +29,7 @@ from whichmodel.models.prior_density import prior_density
 from whichmodel.models.state import State
 from whichmodel.models.training import AllRows, Training
 from whichmodel.prediction.table import predict
-from whichmodel.tables.read import as_table
+from whichmodel.tables.read import as_new_rows, as_table
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -75,7 +75,7 @@ class RegressionFit(Fit):
         and each one's probability.
         """
         at = checked_times(times, usual_times(self.target))
-        return predict({self.new_rows: 1.0}, as_table(data), level, self.state.seed, at).told()
+        return predict({self.new_rows: 1.0}, as_table(as_new_rows(data)), level, self.state.seed, at).told()
 
     def to_datatree(self) -> "xr.DataTree":
         """The posterior, log-likelihood, predictive draws and response, for ArviZ."""

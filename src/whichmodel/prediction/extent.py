@@ -7,23 +7,24 @@ import pandas as pd
 
 from whichmodel.core.errors import InputError
 from whichmodel.core.obstacles import Obstacle, Seen
-from whichmodel.formulas.categories import label, positions_among
+from whichmodel.formulas.categories import label
 from whichmodel.formulas.groups import Grouping
 from whichmodel.formulas.scope import in_days
 from whichmodel.tables.cleaning import clean
-from whichmodel.tables.columns import find_column
+from whichmodel.tables.columns import find_column, only_column
 from whichmodel.tables.conventions import conventions_of
 
 _SLACK = 0.01  # Of the range. Fresh rows of the same kind often lie a little outside it.
 
 
-def seen_in(amounts: pd.DataFrame, groupings: Iterable[Grouping] = (), counts: Sequence[str] = ()) -> Seen:
+def seen_in(amounts: pd.DataFrame, counts: Sequence[str] = ()) -> Seen:
     """Any columns of text among the `amounts` are passed over."""
-    numbers = {str(name): _numbers(column) for name, column in amounts.items() if column.dtype.kind in "fiuM"}
+    numbers = {
+        str(name): _numbers(column) for name, column in amounts.items() if column.dtype.kind in "fiuMm"
+    }
     return Seen(
         {name: [float(own.min()), float(own.max())] for name, own in numbers.items()},
         [name for name in numbers if amounts[name].dtype.kind == "M"],
-        {name: levels for grouping in groupings for name, levels in grouping.levels.items()},
         counts,
     )
 
@@ -33,12 +34,11 @@ def jointly(each: Sequence[Seen]) -> Seen:
     return Seen(
         {name: ends for seen in each for name, ends in seen.ranges.items()},
         [name for seen in each for name in seen.dates],
-        {name: levels for seen in each for name, levels in seen.groups.items()},
         [name for seen in each for name in seen.counts],
     )
 
 
-def cautions(seen: Seen, table: pd.DataFrame) -> Iterator[Obstacle]:
+def beyond(seen: Seen, table: pd.DataFrame) -> Iterator[Obstacle]:
     """For rows that could be read."""
     for name, (low, high) in seen.ranges.items():
         if (column := column_of(table, name)) is not None:
@@ -49,28 +49,45 @@ def cautions(seen: Seen, table: pd.DataFrame) -> Iterator[Obstacle]:
             if len(rows := np.flatnonzero((values < low - slack) | (values > high + slack))):
                 ends = (_date(end) if name in seen.dates else f"{end:,.6g}" for end in (low, high))
                 yield Obstacle("extrapolation", name, rows, hint=" to ".join(ends))
-    for name, known in seen.groups.items():
-        if (column := column_of(table, name)) is None:
-            yield Obstacle("no_groups", name, np.arange(len(table)))
-            continue
-        codes, values = pd.factorize(column)
-        levels = np.array([*map(label, values.tolist()), ""], object)
-        is_new = np.append(positions_among(levels[:-1].tolist(), known) < 0, True)
-        if len(rows := np.flatnonzero(is_new[codes])):
-            yield Obstacle("new_group", name, rows, levels[codes[rows]].tolist())
+    if lacking := [name for name in seen.counts if column_of(table, name) is None]:
+        yield Obstacle("one_trial", lacking[0], np.arange(len(table)))
+
+
+def new_groups(groupings: Iterable[Grouping], table: pd.DataFrame) -> Iterator[Obstacle]:
+    """A row is named for the simplest factor in which it is new."""
+    untold = np.ones(len(table), bool)
+    for grouping in sorted(groupings, key=lambda each: len(each.levels)):
+        columns = {name: column_of(table, name) for name in grouping.levels}
+        if lacking := [name for name, column in columns.items() if column is None]:
+            if lacking[0] in table.index.names:
+                find_column(table, lacking[0])  # It says how to make the index a column.
+            yield Obstacle("no_groups", lacking[0], np.arange(len(table)))
+        elif len(
+            rows := np.flatnonzero((grouping.codes(table) >= grouping.count) & (untold | (len(columns) == 1)))
+        ):
+            untold[rows], cells = (
+                False,
+                pd.concat(columns, axis=1).iloc[rows].drop_duplicates().astype(object),
+            )
+            levels = [
+                "" if pd.isna(list(cell)).any() else ":".join(map(label, cell))
+                for cell in cells.itertuples(False)
+            ]
+            yield Obstacle("new_group", ":".join(columns), rows, levels)
 
 
 def column_of(table: pd.DataFrame, name: str) -> pd.Series | None:
     try:
-        return table[find_column(table, name)]
+        own = find_column(table, name)
     except InputError:
         return None
+    return only_column(table, own)
 
 
 def _numbers(column: pd.Series) -> pd.Series:
     return (
         pd.Series(in_days(column))
-        if column.dtype.kind == "M"
+        if column.dtype.kind in "Mm"
         else pd.to_numeric(column, errors="coerce").astype(float)
     )
 

@@ -12,13 +12,13 @@ from whichmodel.core.wording import counted, listed, named_rows
 
 
 def remarks(obstacles: Sequence[Obstacle], index: pd.Index) -> list[Finding]:
-    """One for each cause and column, whatever the blocks that its rows were met in."""
+    """One for each cause and column, whatever the blocks and the models that met its rows."""
     alike: dict[tuple[str, str], list[Obstacle]] = {}
     for each in obstacles:
         alike.setdefault((each.code, each.subject), []).append(each)
     findings = []
     for found in alike.values():
-        rows = index[np.concatenate([each.rows for each in found])]
+        rows = index[np.unique(np.concatenate([each.rows for each in found]))]
         levels = list(dict.fromkeys(level for each in found for level in each.levels))
         finding = _worded(replace(found[0], levels=levels), rows)
         findings.append(replace(finding, rows=tuple(rows.tolist()), numbers={"rows": len(rows)}))
@@ -48,6 +48,11 @@ def _worded(found: Obstacle, rows: pd.Index) -> Finding:
         case "new_group":
             message = f"{name} is {levels} in {where}. That is no fitted group, so it counts as a new one."
             return Finding("new_group", message, "warning")
-    return Finding(
-        "no_group_column", f"The table has no column {name}, so each row is predicted for a new group."
-    )
+        case "not_estimable":
+            message = f"The fit could not tell {name} from the other terms, so it cannot predict {where}."
+            message += " The number given is arbitrary."
+            return Finding("not_estimable", message, "warning", remedy="Use a model with fewer terms.")
+        case "one_trial":
+            return Finding("one_trial", f"The table has no {name}, so each prediction is for one trial.")
+    message = f"The table has no column {name}, so each row is predicted for a new group."
+    return Finding("no_group_column", message, "warning")

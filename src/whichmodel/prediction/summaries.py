@@ -21,6 +21,7 @@ from whichmodel.prediction import quantiles
 DRAWN_ROWS = 1000
 _INTEGRATED_ROWS = 8192
 _MOST_TIMES = 5
+_HIGHEST_LEVEL = 0.99
 _MOST_ROUGH = 0.05  # The share of an average that quadrature may predict only roughly.
 
 Weights = Mapping[NewRows, float]
@@ -63,7 +64,8 @@ class Summaries(ABC):
             own = mixture if len(rows) == len(table) else averaged(self.weights, table.iloc[rows])
             values[rows] = self.drawn(own, streams[some.start // DRAWN_ROWS])
 
-        map_blocks(draw, len(left), DRAWN_ROWS)
+        with np.errstate(all="ignore"):
+            map_blocks(draw, len(left), DRAWN_ROWS)
         return values
 
     def _where_accurate(self, every: Sequence[Integrated], shares: Floats, rows: slice) -> Floats:
@@ -93,6 +95,8 @@ class Amounts(Summaries):
     def integrated(self, parts: Sequence[Integrated], shares: Floats) -> Floats:
         if any(model.classes and (model.classes.values % 1).any() for model in self.weights):
             raise Lacking("Its classes are no whole numbers.")
+        if self.level > _HIGHEST_LEVEL:
+            raise Lacking("Three moments say too little of such far tails.")
         ends, spreads = tails(self.level), [part.spread for part in parts]
         mean, z = shares @ [part.mean() for part in parts], float(ndtri(ends[1]))
         of_mean = quantiles.of_mean(np.array([part.mean_range(z) for part in parts]), shares, z)
@@ -126,10 +130,7 @@ class Chances(Summaries):
         return [f"p[{label}]" for label in self.classes.labels]
 
     def integrated(self, parts: Sequence[Integrated], shares: Floats) -> Floats:
-        if len(parts) != len(self.weights) or not all(model.classes for model in self.weights):
-            raise Lacking("Some model has no classes of its own.")
-        pairs = zip(self.weights, parts, strict=True)
-        return np.tensordot(shares, [self._in_order(model, part.chances()) for model, part in pairs], 1)
+        return np.tensordot(shares, [part.chances(self.classes) for part in parts], 1)
 
     def drawn(self, mixture: Mixture, rng: np.random.Generator) -> Floats:
         chances = [self._chances(*pair) for pair in zip(self.weights, mixture.parts, strict=True)]
@@ -137,14 +138,10 @@ class Chances(Summaries):
 
     def _chances(self, model: NewRows, predicted: Predictive) -> Floats:
         if model.classes:
-            return self._in_order(model, predicted.chances())
+            return predicted.chances()[:, model.classes.positions(self.classes.values)]
         alone, values = Mixture([predicted], [1.0]), self.classes.values[:, None]
         above = [_survival(alone, values + half, np.random.default_rng(0)) for half in (-0.5, 0.5)]
         return (above[0] - above[1]).T
-
-    def _in_order(self, model: NewRows, chances: Floats) -> Floats:
-        assert model.classes is not None
-        return chances[:, model.classes.positions(self.classes.values)]
 
 
 def _summaries(mixture: Mixture, ends: list[float], rng: np.random.Generator) -> Floats:

@@ -17,10 +17,10 @@ from whichmodel.core.obstacles import Obstacle, Unpredictable
 from whichmodel.core.predictive import Mixture
 from whichmodel.core.target import Classes
 from whichmodel.numerics.blocks import blas_threads
-from whichmodel.prediction.extent import cautions, column_of, jointly
+from whichmodel.prediction.extent import beyond, column_of, jointly
 from whichmodel.prediction.remarks import remarks
 from whichmodel.prediction.summaries import DRAWN_ROWS, Amounts, Chances, Summaries, Weights, averaged
-from whichmodel.tables.conventions import with_empty_rows
+from whichmodel.tables.conventions import conventions_of
 
 _BLOCK_ROWS = 32_768
 
@@ -35,6 +35,7 @@ class Predicted:
     def told(self) -> pd.DataFrame:
         """For the user of a method that returns the table alone."""
         warn_of(self.findings, depth=3)
+        self.table.attrs = {"notes": [finding.message for finding in self.findings]}
         return self.table
 
 
@@ -68,7 +69,6 @@ def predict(
 def predict_draws(weights: Weights, table: pd.DataFrame, seed: int) -> tuple[NDArray[Any], list[Finding]]:
     """Draws × rows of new responses, shuffled so that any subset is a sample of the mixture."""
     rng, reading = np.random.default_rng(seed), _Reading(weights, table)
-    table = reading.table
     drawn = np.full((DRAWS, len(table)), np.nan)
     mixture, rows, _ = reading.of(slice(None))
     if mixture:
@@ -83,7 +83,6 @@ def predict_draws(weights: Weights, table: pd.DataFrame, seed: int) -> tuple[NDA
 
 def _predicted(weights: Weights, table: pd.DataFrame, kinds: Sequence[Summaries], seed: int) -> Predicted:
     rng, reading = np.random.default_rng(seed), _Reading(weights, table)
-    table = reading.table
     columns = [column for kind in kinds for column in kind.columns]
     values = np.full((len(table), len(columns)), np.nan)
     are_plain = all(model.as_plain_data() for model in weights)
@@ -101,7 +100,6 @@ class _Reading:
 
     def __init__(self, weights: Weights, table: pd.DataFrame) -> None:
         self._weights, self._seen = weights, jointly([model.has_seen() for model in weights])
-        table = with_empty_rows(table)
         counts = (column for name in self._seen.counts if (column := column_of(table, name)) is not None)
         # A response that is yet to be observed gives no trials.
         self.table = table.drop(columns=list({column.name for column in counts if column.isna().all()}))
@@ -112,7 +110,8 @@ class _Reading:
         rows, some = np.arange(*block.indices(len(self.table))), self.table.iloc[block]
         while len(rows):
             try:
-                mixture = averaged(self._weights, some)
+                with np.errstate(over="ignore", invalid="ignore"):
+                    mixture = averaged(self._weights, some)
             except Unpredictable as error:
                 assert error.obstacle is not None
                 self._obstacles.append(replace(error.obstacle, rows=rows[error.obstacle.rows]))
@@ -120,9 +119,11 @@ class _Reading:
                 rows = np.delete(rows, error.obstacle.rows)
                 some = self.table.iloc[rows]
             else:
-                self._obstacles += [
-                    replace(each, rows=rows[each.rows]) for each in cautions(self._seen, some)
+                cautions = [
+                    *beyond(self._seen, some),
+                    *(c for model in self._weights for c in model.cautions(some)),
                 ]
+                self._obstacles += [replace(each, rows=rows[each.rows]) for each in cautions]
                 self._read += len(rows)
                 return mixture, rows, some
         return None, rows, some
@@ -131,7 +132,7 @@ class _Reading:
         """A table with no row to predict, and not for its gaps alone, is refused."""
         if self._refusal and not self._read:
             raise Unpredictable(self._refusal)
-        return remarks(self._obstacles, self.table.index)
+        return [*conventions_of(self.table).findings, *remarks(self._obstacles, self.table.index)]
 
 
 def _common_classes(weights: Weights) -> Classes | None:

@@ -107,9 +107,7 @@ def _labels(names: frozenset[str], most: float) -> Labels:
     # Two spellings of one model would get one label.
     uses = Counter([*labels.values(), *names])
     labels = {name: label for name, label in labels.items() if uses[label] == 1}
-    labels = {
-        name: label for name, label in labels.items() if "…" in label or (response and len(name) > most)
-    }
+    labels = {name: label for name, label in labels.items() if "…" in label or response}
     return Labels(labels, f"{response} ~ " * bool(response) + summed(stem.terms), response)
 
 

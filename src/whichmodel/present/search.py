@@ -99,8 +99,6 @@ def details(
         f"Over {counted(models, 'leading model')}, with 0 where one lacks the term. weight is the share "
         "that has it. se includes how far they disagree."
     )
-    if search.outcome.case.folds.predicts == "future":
-        caption += " It takes the rows to be independent, so here it is probably too small."
     if len(coefficients) > _MOST_COEFFICIENTS:
         caption += f" These are {_MOST_COEFFICIENTS} of {len(coefficients):,}."
     yield Table(

@@ -11,19 +11,23 @@ from typing import Any
 from whichmodel.core.errors import InputError
 from whichmodel.core.version import VERSION
 from whichmodel.storage.codec import Decoder, Encoder, Kinds
+from whichmodel.tables.read import SAVED_HEADER, is_saved_result
 from whichmodel.tables.write import write_atomically
 
 # A change to what is stored takes a new number, and a migration of the older files: see docs/saving.md.
 FORMAT_VERSION = 1
-_HEADER, _CONTENTS = "whichmodel.json", "contents.json"
+_CONTENTS = "contents.json"
 _MOST_UNPACKED, _MOST_GROWTH = 10**9, 20  # A file may unpack to either: so many bytes, or times its size.
 
 
 def write(path: str | os.PathLike[str], value: object, kinds: Kinds, inputs: Collection[Path]) -> None:
     encoder, content = Encoder(kinds), BytesIO()
     top = encoder.encode(value)
+    Decoder(
+        kinds, encoder.members.__getitem__, encoder.objects
+    )  # What cannot be opened must replace nothing.
     texts = {
-        _HEADER: {"format_version": FORMAT_VERSION, "written_by": VERSION},
+        SAVED_HEADER: {"format_version": FORMAT_VERSION, "written_by": VERSION},
         _CONTENTS: {"objects": encoder.objects, "result": top},
     }
     with zipfile.ZipFile(content, "w") as archive:
@@ -39,7 +43,7 @@ def write(path: str | os.PathLike[str], value: object, kinds: Kinds, inputs: Col
 def read(path: str | os.PathLike[str], kinds: Kinds, expected: type) -> Any:
     try:
         with Path(path).expanduser().open("rb") as file:
-            if file.read(64)[30:].find(_HEADER.encode()):
+            if not is_saved_result(file.read(64)):
                 raise InputError(f"{path} is not a saved result. Make one with --save, or result.save(path).")
             return _unpacked(file, str(path), kinds, expected)
     except FileNotFoundError:
@@ -54,7 +58,7 @@ def _unpacked(file: Any, name: str, kinds: Kinds, expected: type) -> Any:
         unpacked = sum(member.file_size for member in archive.infolist())
         if unpacked > max(_MOST_UNPACKED, _MOST_GROWTH * os.fstat(file.fileno()).st_size):
             raise ValueError("It unpacks to far more than any result.")
-        header = json.loads(archive.read(_HEADER))
+        header = json.loads(archive.read(SAVED_HEADER))
         if (version := header["format_version"]) <= FORMAT_VERSION:
             contents = json.loads(archive.read(_CONTENTS))
             value = Decoder(kinds, archive.read, contents["objects"]).decode(contents["result"])

@@ -34,6 +34,7 @@ _COMMON: Kinds = {
     "range": Kind(pd.RangeIndex, frames.parts_of_range, pd.RangeIndex),
     "levels": Kind(pd.MultiIndex, frames.parts_of_levels, pd.MultiIndex.from_arrays),
     "index": Kind(pd.Index, frames.parts_of_index, frames.index),
+    "date": Kind(datetime.date, lambda day: {"year": day.year, "month": day.month, "day": day.day}),
     "time": Kind(datetime.datetime, lambda time: {"ts_input": time.isoformat()}, pd.Timestamp),
 }
 

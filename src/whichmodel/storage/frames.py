@@ -45,17 +45,18 @@ def index(name: Any, values: dict[str, Any]) -> pd.Index:
 
 
 def _column(values: pd.Series | pd.Index) -> dict[str, Any]:
-    """Times with a zone are counted in UTC, and periods are text."""
+    """Times with a zone are counted in UTC. Cells that NumPy has no type for are a list."""
     kind = values.dtype
     if isinstance(kind, pd.DatetimeTZDtype):
-        return {"cells": values.to_numpy(f"M8[{kind.unit}]"), "kind": str(kind)}
+        return {"cells": values.to_numpy(f"M8[{kind.unit}]"), "zone": getattr(kind.tz, "key", None) or "UTC"}
     if isinstance(kind, np.dtype) and kind.kind != "O":
-        return {"cells": values.to_numpy(), "kind": str(kind)}
-    is_plain = isinstance(kind, pd.StringDtype | pd.PeriodDtype)
-    return {"cells": values.tolist(), "kind": str(kind) if is_plain else "object"}
+        return {"cells": values.to_numpy()}
+    if isinstance(kind, pd.PeriodDtype):
+        return {"cells": values.tolist(), "period": kind.name}
+    return {"cells": values.tolist(), "text": isinstance(kind, pd.StringDtype)}
 
 
-def _values(cells: Any, kind: str) -> pd.Series:
-    if kind.startswith("datetime64") and "," in kind:
-        return pd.Series(cells).dt.tz_localize("UTC").astype(kind)
-    return pd.Series(cells, dtype=kind)
+def _values(cells: Any, zone: str = "", period: str = "", text: bool = False) -> pd.Series:
+    if isinstance(cells, list):
+        return pd.Series(cells, dtype=period or ("str" if text else object))
+    return pd.Series(cells).dt.tz_localize("UTC").dt.tz_convert(zone) if zone else pd.Series(cells)

@@ -23,7 +23,6 @@ class Conventions:
     `decimal` and `thousands` settle values such as 1,234: each is that mark, or "" if it is not known.
     The defaults suit a table made in Python, where a gap is NaN and so any word is a level.
     `guides` are the columns that set the folds or the weights, which a formula's dot leaves out.
-    `empty_lines` were rows with no value at all, which only a prediction keeps.
     """
 
     decimal: str = "."
@@ -32,7 +31,6 @@ class Conventions:
     missing_in_numbers: frozenset[str] = frozenset()
     findings: tuple[Finding, ...] = ()
     guides: frozenset[str] = frozenset()
-    empty_lines: tuple[int, ...] = ()
 
     def __deepcopy__(self, memo: object) -> "Conventions":
         return self  # pandas deep-copies attrs at every step
@@ -46,10 +44,3 @@ PYTHON = Conventions()
 
 def conventions_of(data: pd.DataFrame | pd.Series) -> Conventions:
     return data.attrs.get("whichmodel", PYTHON)
-
-
-def with_empty_rows(table: pd.DataFrame) -> pd.DataFrame:
-    """Each in its place, so that results line up with the file."""
-    if not (lines := conventions_of(table).empty_lines):
-        return table
-    return table.reindex(table.index.union(pd.Index(lines, name=table.index.name)))

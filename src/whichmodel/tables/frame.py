@@ -12,12 +12,10 @@ from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whichmodel.core.arrays import Ints
 from whichmodel.core.errors import InputError
 from whichmodel.core.findings import Finding
 from whichmodel.tables.conventions import MISSING_AMONG_NUMBERS, MISSING_AMONG_WORDS, Conventions
@@ -29,9 +27,11 @@ from whichmodel.tables.numbers import decimal_marks, is_number, might_be_codes, 
 _UNNAMED = re.compile(r"|Unnamed: \d+")
 
 
-def as_frame(grid: Grid, separator: str | None, findings: list[Finding]) -> pd.DataFrame:
+def as_frame(
+    grid: Grid, separator: str | None, findings: list[Finding], to_predict: bool = False
+) -> pd.DataFrame:
     """The grid's named columns, indexed by line. A workbook has no `separator`."""
-    every_line, (grid, margins) = grid.lines, without_margins(grid)
+    grid, margins = without_margins(grid, to_predict)
     named = [(tidied(name), cells) for name, cells in zip(grid.names, grid.columns, strict=True)]
     named = [(name, cells) for name, cells in named if not _UNNAMED.fullmatch(name)]
     size = 500 if len(named) <= SAMPLE_COLUMNS else 20
@@ -49,17 +49,8 @@ def as_frame(grid: Grid, separator: str | None, findings: list[Finding]) -> pd.D
         missing=MISSING_AMONG_WORDS,
         missing_in_numbers=frozenset(word for _, gaps in typed for word in gaps if word),
         findings=(*findings, *margins),
-        empty_lines=_empty_lines(every_line, grid, margins),
     ).attach(table)
     return table
-
-
-def _empty_lines(every_line: Ints, kept: Grid, margins: list[Finding]) -> tuple[int, ...]:
-    """Spreadsheets leave rows of separators under a table, and those are not its own."""
-    if len(every_line) == len(kept.lines):
-        return ()
-    lines = np.setdiff1d(every_line, [*kept.lines, *(line for found in margins for line in found.rows)])
-    return tuple((lines if len(kept.names) == 1 else lines[lines < kept.lines[-1]]).tolist())
 
 
 def _marks(proven: set[str], separator: str | None) -> Conventions:

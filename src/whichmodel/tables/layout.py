@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 import numpy as np
 import pyarrow as pa
 
-from whichmodel.core.arrays import Ints
+from whichmodel.core.arrays import Bools, Ints
 from whichmodel.core.errors import InputError
 from whichmodel.tables.conventions import MISSING_AMONG_NUMBERS
 from whichmodel.tables.numbers import is_number
@@ -34,6 +34,9 @@ class Grid:
 
     def row(self, at: int) -> list[str]:
         return [str(column[at].as_py()).strip() for column in self.columns[:SAMPLE_COLUMNS]]
+
+    def only(self, kept: Bools) -> "Grid":
+        return replace(self, columns=[column.filter(kept) for column in self.columns], lines=self.lines[kept])
 
     def __getitem__(self, rows: slice) -> "Grid":
         return replace(self, columns=[column[rows] for column in self.columns], lines=self.lines[rows])

@@ -21,21 +21,36 @@ _LONGEST_WITH_SUMS = 100_000  # people add sums to sheets, and longer tables com
 _FOOTNOTE = re.compile(r"\*+ |```|(sources?|notes?) ?:|\(\d+ rows?\)|\[\d+( rows|$)", re.I)
 _TOTAL = r"((grand|sub|overall)[- ]?)?(totals?|totale|totaal|sum|summe|gesamt)"
 _SUMMARY = re.compile(rf"({_TOTAL}|mean|average|avg|median)[:.]?( ?\(.*\))?", re.I)
+_TOTALS = re.compile(rf"{_TOTAL}[:.]?( ?\(.*\))?", re.I)
 _SPREAD = re.compile(r"(sd|se|std|stdev|std\.? dev|min|max|n|count)[:.]?", re.I)
 
 
-def without_margins(grid: Grid) -> tuple[Grid, list[Finding]]:
-    """The rows of data alone, with a finding for each other row that had something in it."""
-    grid = _without_empty_rows(grid)
+def without_margins(grid: Grid, to_predict: bool = False) -> tuple[Grid, list[Finding]]:
+    """The rows of data alone, with a finding for each other row that had something in it.
+
+    In rows `to_predict`, an empty one among the others keeps its place, and "Mean" is a case like any other.
+    """
+    whole, grid = grid, _without_empty_rows(grid)
     left_out = []
     if len(grid.lines) and _is_rule(grid.row(0)):
         grid = grid[1:]
     if len(grid.lines) > 2 and _starts_with_units(grid):
         left_out.append(_left_out(grid, 0, "a row of units"))
         grid = grid[1:]
-    while len(grid.lines) > 2 and len(grid.names) > 1 and len(left_out) < 50 and (kind := _footer(grid)):
+    summaries = _TOTALS if to_predict else _SUMMARY
+    while (
+        len(grid.lines) > 2
+        and len(grid.names) > 1
+        and len(left_out) < 50
+        and (kind := _footer(grid, summaries))
+    ):
         left_out.append(_left_out(grid, -1, kind))
         grid = grid[:-1]
+    if to_predict and len(grid.lines):
+        grid, left_out = (
+            _with_empty_rows(whole, grid),
+            [replace(each, severity="warning") for each in left_out],
+        )
     if not len(grid.lines):
         raise InputError("The table has a header but no rows of data.")
     _check_not_ragged(grid)
@@ -70,8 +85,14 @@ def _without_empty_rows(grid: Grid) -> Grid:
         blank = pc.or_(pc.ascii_is_space(cells), pc.equal(pc.binary_length(cells), pa.scalar(0, pa.int32())))
         if not pc.any(empty := pc.and_(empty, blank)).as_py():
             return grid
-    kept = ~empty.to_numpy()
-    return replace(grid, columns=[column.filter(kept) for column in grid.columns], lines=grid.lines[kept])
+    return grid.only(~empty.to_numpy())
+
+
+def _with_empty_rows(whole: Grid, data: Grid) -> Grid:
+    """Spreadsheets leave rows of separators under a table, and those are not its own."""
+    is_empty = ~np.isin(whole.lines, _without_empty_rows(whole).lines)
+    is_inside = (whole.lines < data.lines[-1]) | (len(whole.names) == 1)
+    return whole.only(np.isin(whole.lines, data.lines) | (is_empty & is_inside)) if is_empty.any() else data
 
 
 def _starts_with_units(grid: Grid) -> bool:
@@ -92,7 +113,7 @@ def _all_numbers(cells: list[str]) -> bool:
     return bool(present) and all(map(is_number, present))
 
 
-def _footer(grid: Grid) -> str | None:
+def _footer(grid: Grid, summaries: re.Pattern[str]) -> str | None:
     """What the last row is, if it is not data."""
     last = grid.row(-1)
     words = [
@@ -106,7 +127,9 @@ def _footer(grid: Grid) -> str | None:
     above = (cell.strip() for cell in grid.columns[at][-6:].to_pylist())
     is_sentence = " " in word and sum(map(bool, last)) == 1
     # Alone, SD is as likely to be South Dakota.
-    is_summary = _SUMMARY.fullmatch(word) or (_SPREAD.fullmatch(word) and any(map(_SUMMARY.fullmatch, above)))
+    is_summary = summaries.fullmatch(word) or (
+        _SPREAD.fullmatch(word) and any(map(summaries.fullmatch, above))
+    )
     if is_summary and (len(words) == 1 or any(map(is_number, last))):  # among words alone, it is a level
         kind = "a row of totals"
     elif at == 0 and (is_sentence or COMMENT.match(word) or _FOOTNOTE.match(word)):

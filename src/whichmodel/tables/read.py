@@ -15,13 +15,14 @@ import pyarrow as pa
 from whichmodel.core.errors import InputError
 
 MAX_BYTES = 2 * 10**9
+SAVED_HEADER = "whichmodel.json"
 _LONG = 2**22  # bytes, from which a file is worth reading in place
 _TOP = 2**17  # bytes that show how such a file is laid out
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARCHIVES = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
-def read_table(source: str | Path, sheet: str | None = None) -> pd.DataFrame:
+def read_table(source: str | Path, sheet: str | None = None, *, to_predict: bool = False) -> pd.DataFrame:
     """The table in a local file, or on standard input for "-", indexed by the file's own line numbers.
 
     The content tells the format, whatever the extension. Pass the columns through `select` before use:
@@ -31,20 +32,24 @@ def read_table(source: str | Path, sheet: str | None = None) -> pd.DataFrame:
     from whichmodel.tables.frame import as_frame
 
     name = "standard input" if source == "-" else str(source)
-    if source != "-" and sheet is None and (table := _read_in_place(source)) is not None:
+    if source != "-" and sheet is None and (table := _read_in_place(source, to_predict)) is not None:
         return table
     content = _content(source, name)
     try:
+        if is_saved_result(content):
+            raise InputError(
+                "It is a saved result, not a table. The commands show and predict take it first."
+            )
         if content.startswith(_WORKBOOKS):
             from whichmodel.tables.workbook import split_workbook
 
             grid, findings = split_workbook(content, sheet)
-            return as_frame(grid, None, findings)
+            return as_frame(grid, None, findings, to_predict)
         if sheet is not None:
             raise InputError(f"It is not a workbook, so it has no sheet {sheet!r}.")
         if content.startswith(b"PAR1") and b"\0" in content[:1000]:
             return _parquet(content)
-        return as_frame(*split_text(_as_utf8(content)), [])
+        return as_frame(*split_text(_as_utf8(content)), [], to_predict)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
@@ -62,6 +67,16 @@ def as_table(data: Any) -> pd.DataFrame:
         return table
     parts = (name if isinstance(name, tuple) else (name,) for name in table.columns)
     return table.set_axis(["_".join(filter(None, map(str, name))) for name in parts], axis=1)
+
+
+def as_new_rows(data: Any) -> Any:
+    """A path becomes its table, with a row for each that is to be predicted."""
+    return read_table(os.fspath(data), to_predict=True) if isinstance(data, str | os.PathLike) else data
+
+
+def is_saved_result(start: bytes) -> bool:
+    """By the name of a zip's first member."""
+    return start.startswith(SAVED_HEADER.encode(), 30) and start.startswith(b"PK")
 
 
 def _converted(data: Any) -> pd.DataFrame:
@@ -86,7 +101,7 @@ def _converted(data: Any) -> pd.DataFrame:
     )
 
 
-def _read_in_place(path: str | Path) -> pd.DataFrame | None:
+def _read_in_place(path: str | Path, to_predict: bool) -> pd.DataFrame | None:
     """A long text file that needs no mending. Any other is loaded whole, and its faults are named then."""
     from whichmodel.tables.delimited import split_long
     from whichmodel.tables.frame import as_frame
@@ -97,7 +112,7 @@ def _read_in_place(path: str | Path) -> pd.DataFrame | None:
                 data = mmap(file.fileno(), 0, access=ACCESS_READ)
             top = data[: data.rfind(b"\n", 0, _TOP) + 1]
             if _as_utf8(top) == top and (split := split_long(data, top)):
-                return as_frame(*split, [])
+                return as_frame(*split, [], to_predict)
     return None
 
 

@@ -22,6 +22,7 @@ from whichmodel.formulas.formula import Formula
 from whichmodel.prediction.extent import seen_in
 from whichmodel.prediction.table import predict
 from whichmodel.tables.matrices import as_columns
+from whichmodel.tables.read import as_new_rows
 
 _BLIND_TUNING = Finding(
     "blind_tuning",
@@ -48,7 +49,7 @@ class EstimatorFit(Fit):
 
     def predict(self, data: Any, level: float = 0.95) -> pd.DataFrame:
         """As `Comparison.predict`, from this estimator alone."""
-        return predict({self.new_rows: 1.0}, as_columns(data), level, self._learner.seed).told()
+        return predict({self.new_rows: 1.0}, as_columns(as_new_rows(data)), level, self._learner.seed).told()
 
     def held_out_by(self, folds: Folds) -> "EstimatorFit":
         learner = replace(self._learner, units=folds.units, ordered=folds.predicts == "future")

@@ -23,8 +23,6 @@ from whichmodel.core.verdict import Verdict
 from whichmodel.core.wording import listed, suggestion
 from whichmodel.decide.weighting import DEFAULT
 from whichmodel.prediction.table import Predicted, predict, predict_draws, warn_of
-from whichmodel.tables.matrices import as_columns
-from whichmodel.tables.read import as_table
 from whichmodel.tables.write import check_writable
 
 Weights: TypeAlias = str | Mapping[str, float] | pd.Series
@@ -97,13 +95,13 @@ class Answer(Result):
         """`predict`, with its findings as data."""
         usage, (mixture, findings) = self._usage, self._mixture(weights)
         at = checked_times(times, usage.times)
-        found = predict(mixture, self._read(data), level, usage.seed, at, usage.classes)
-        return Predicted(found.table, [*findings, *found.findings])
+        found = predict(mixture, self._usage.read(data), level, usage.seed, at, usage.classes)
+        return Predicted(found.table, [*findings, *found.findings, *usage.notes])
 
     def predict_draws(self, data: Any, weights: Weights = DEFAULT) -> NDArray[Any]:
         """Draws × rows of new responses from the mixture, shuffled so that any subset is a sample of it."""
         mixture, findings = self._mixture(weights)
-        drawn, of_rows = predict_draws(mixture, self._read(data), self._usage.seed)
+        drawn, of_rows = predict_draws(mixture, self._usage.read(data), self._usage.seed)
         warn_of([*findings, *of_rows], depth=2)
         return drawn
 
@@ -112,15 +110,16 @@ class Answer(Result):
         from whichmodel.api.answers.kinds import KINDS
         from whichmodel.storage.archive import write
 
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(
+                f'save takes the path of a file, such as "result.wm", not {type(path).__name__}.'
+            )
         check_writable(os.fspath(path), self.inputs)
         write(path, contents := self.contents(), KINDS, self.inputs)
         weights = contents.weights[DEFAULT]
         for name in weights.index[weights >= LEAST_WEIGHT] if isinstance(weights, pd.Series) else ():
             if self.fits[name].new_rows and (reason := contents.models[name].why_not):
                 warnings.warn(f"The saved result cannot predict with {name}: {reason}", stacklevel=2)
-
-    def _read(self, data: Any) -> pd.DataFrame:
-        return as_columns(data) if self._usage.takes_arrays else as_table(data)
 
     def _mixture(self, weights: Weights) -> tuple[dict[NewRows, float], list[Finding]]:
         given, findings = self._shares(weights), list[Finding]()
@@ -135,14 +134,14 @@ class Answer(Result):
         )
 
     def _shares(self, weights: Weights) -> pd.Series:
-        given = (
-            self.weights(weights).dropna() if isinstance(weights, str) else pd.Series(weights, dtype=float)
-        )
+        given = self.weights(weights).dropna() if isinstance(weights, str) else _own_weights(weights)
         if isinstance(weights, str) and given.empty:
             raise InputError(
                 "There is no default average here: see the verdict and the findings. "
                 'To predict all the same, give your own weights, or weights="stacking".'
             )
+        if failed := [name for name in given.index if name in self._ranking.names and name not in self.fits]:
+            raise InputError(f"{failed[0]} could not be fitted, so it cannot predict. See the findings.")
         if unknown := [name for name in given.index if name not in self.fits]:
             raise InputError(
                 f"There is no fitted model {unknown[0]!r}. {suggestion(str(unknown[0]), self.fits)}"
@@ -150,3 +149,12 @@ class Answer(Result):
         if not (np.isfinite(given).all() and (given >= 0).all() and given.sum() > 0):
             raise InputError("Weights must be numbers of 0 or more, and not all 0.")
         return (shares := given / given.sum())[shares >= LEAST_WEIGHT]
+
+
+def _own_weights(weights: Any) -> pd.Series:
+    if not isinstance(weights, Mapping | pd.Series):
+        raise InputError(
+            f"weights is a method's name, or a number for each model by name, not {weights!r}. "
+            "For the level of the intervals, write level=."
+        )
+    return pd.to_numeric(pd.Series(weights, dtype=object), errors="coerce").astype(float)

@@ -14,6 +14,8 @@ from whichmodel.core.target import Classes
 from whichmodel.core.verdict import Verdict
 from whichmodel.present.report import Picture
 from whichmodel.present.summary import Summary, Table
+from whichmodel.tables.matrices import as_columns
+from whichmodel.tables.read import as_new_rows, as_table
 
 if TYPE_CHECKING:  # A comparison should not wait for the search to load.
     from whichmodel.engine.search.honest import Honest
@@ -24,12 +26,17 @@ class Usage:
     """How new rows are read and predicted. Only survival has usual `times`.
 
     Some candidates took whole numbers for the `classes`, if there are any, and others took them for amounts.
+    The `notes` go with every prediction.
     """
 
     seed: int
     takes_arrays: bool
     times: list[float] | None
     classes: Classes | None
+    notes: Sequence[Finding]
+
+    def read(self, data: Any) -> pd.DataFrame:
+        return (as_columns if self.takes_arrays else as_table)(as_new_rows(data))
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,6 @@ from whichmodel.prediction.table import Predicted
 from whichmodel.present.predictions import summarise
 from whichmodel.present.report import Panel
 from whichmodel.present.summary import Summary
-from whichmodel.tables.conventions import conventions_of
 
 
 class Predictions(Result):
@@ -50,15 +49,14 @@ def predictions(
     """By one `model`, or else by the default average."""
     weights = result.weights().dropna() if model is None else pd.Series({model: 1.0})
     if weights.empty:
-        raise InputError("There is no default average here: see the verdict. Name a model with --model.")
+        able = [name for name, fit in result.fits.items() if fit.new_rows]
+        remedy = (
+            f"Name a model with --model, such as {able[0]!r}." if able else "None of its models can predict."
+        )
+        raise InputError(f"There is no default average here: see the verdict. {remedy}")
     predicted = result.predicted(table, DEFAULT if model is None else weights, level, times)
     names = [name for name in weights.index[weights >= LEAST_WEIGHT] if result.fits[name].new_rows]
     source = f"the weighted average of {len(names):,} models" if names[1:] else names[0]
     if result.fits[names[0]].kind == "average":
         source = "the search's average of shrunk models"
-    return Predictions(
-        Predicted(predicted.table, [*conventions_of(table).findings, *predicted.findings]),
-        result,
-        source,
-        level,
-    )
+    return Predictions(predicted, result, source, level)

@@ -166,6 +166,11 @@ class Analysis:
             self._estimates[model] = estimates_of(self.bound, self.case, model)
         return self._estimates[model]
 
+    def ignores_dependence(self, fit: Fit) -> bool:
+        """Whether its posterior takes rows for independent that are known not to be."""
+        held_out = self.case.folds.predicts
+        return bool(self.case.dependence) or held_out == "future" or (held_out == "group" and not fit.groups)
+
     def to_check(self, model: str | None) -> str:
         return self.one(model, self.record.models, "fit")
 

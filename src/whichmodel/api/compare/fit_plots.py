@@ -17,7 +17,6 @@ from whichmodel.core.arrays import Names
 from whichmodel.core.errors import InputError
 from whichmodel.core.facets import NewRows
 from whichmodel.core.wording import listed
-from whichmodel.engine.case import Case
 from whichmodel.models.fit import RegressionFit
 from whichmodel.present.figures import effects, partial_effects, rows, survival
 from whichmodel.tables.columns import find_column
@@ -56,7 +55,7 @@ class FitPlots:
             raise InputError(f"{by} is the only predictor of {name}. Leave by out.")
         note = f"These are the {len(shown)} of {count:,} predictors that move the prediction most."
         note = note * (len(shown) < count) + self._analysis.ranking.stand_in(model, name)
-        reading = replace(found.reading(shown, by), dependent=_ignores_dependence(fit, self._analysis.case))
+        reading = replace(found.reading(shown, by), dependent=self._analysis.ignores_dependence(fit))
         return partial_effects.effects(found.panels(shown, by), reading, note, ax)
 
     def curves(
@@ -140,11 +139,6 @@ class FitPlots:
         fits = {name: fit for name, fit in multilevel_fits(self._analysis.bound).items() if fit.has_smooths}
         fit = fits[self._analysis.one(model, fits, "smooths")]
         return effects.smooths(fit.smooths())
-
-
-def _ignores_dependence(fit: RegressionFit, case: Case) -> bool:
-    held_out = case.folds.predicts
-    return bool(case.dependence) or held_out == "future" or (held_out == "group" and not fit.groups)
 
 
 def _amount(table: pd.DataFrame, used: list[str], x: str | None) -> str:

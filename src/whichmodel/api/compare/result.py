@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 
 from whichmodel.api.answers.answer import MOST_KEPT, Answer
-from whichmodel.api.answers.contents import Contents, Usage
+from whichmodel.api.answers.contents import Contents
 from whichmodel.api.compare import details
 from whichmodel.api.compare.analysis import Analysis
 from whichmodel.api.compare.keeping import contents_of
 from whichmodel.api.compare.model_check import ModelCheck
+from whichmodel.api.compare.usage import usage_of
 from whichmodel.checks.statistics import Statistics
 from whichmodel.core.arrays import Names
 from whichmodel.core.errors import InputError
 from whichmodel.core.estimates import EstimateTable
 from whichmodel.core.findings import Finding
-from whichmodel.core.intervals import usual_times
 from whichmodel.core.verdict import Verdict
 from whichmodel.decide.weighting import DEFAULT, weights_by
 from whichmodel.engine.inference.nested import nested_tests
@@ -52,7 +52,7 @@ class Comparison(Answer):
         takes_arrays: bool = False,
     ) -> None:
         self._analysis, self._board, self._record = analysis, analysis.board, analysis.record
-        self._ranking, self._usage = analysis.ranking, _usage(analysis, takes_arrays)
+        self._ranking, self._usage = analysis.ranking, usage_of(analysis, takes_arrays)
         self.findings, self.inputs, self.fits = findings, inputs, analysis.bound.fits
         self.goal = self._board.goal
         self.basis = self._board.basis.ranks.name
@@ -216,11 +216,3 @@ class Comparison(Answer):
 
     def provenance(self) -> dict[str, str]:
         return details.provenance(self._analysis)
-
-
-def _usage(analysis: Analysis, takes_arrays: bool) -> Usage:
-    targets = [fit.target for fit in analysis.bound.fits.values()]
-    times = usual_times(next((each for each in targets if each.survival), targets[0]))
-    classes = next((each.classes for each in targets if each.classes and each.classes.numeric), None)
-    both = classes and not analysis.record.target.classes and not (classes.values % 1).any()
-    return Usage(analysis.bound.problem.seed, takes_arrays, times, classes if both else None)

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from whichmodel.api.answers.answer import MOST_KEPT, Answer
-from whichmodel.api.answers.contents import Contents, KeptModel, Searched
+from whichmodel.api.answers.contents import Contents, Searched
+from whichmodel.api.answers.fit import PredictingFit
 from whichmodel.api.saved.refusal import needs_rows
 from whichmodel.core.arrays import Names
 from whichmodel.core.errors import InputError
@@ -29,20 +29,6 @@ if TYPE_CHECKING:
 _MOST_LEFT_OUT = 0.5  # With more of the weight gone, the rest is no longer the average that was scored.
 
 
-class SavedFit:
-    """One model of a saved result. `kind` is its family or its library."""
-
-    def __init__(self, name: str, kept: KeptModel, result: Answer) -> None:
-        self.kind, self.new_rows, self._name, self._result = kept.kind, kept.new_rows, name, result
-
-    def predict(self, data: Any, level: float = 0.95, *, times: ArrayLike | None = None) -> pd.DataFrame:
-        """As the result's `predict`, from this model alone."""
-        return self._result.predicted(data, {self._name: 1}, level, times).told()
-
-    def __repr__(self) -> str:
-        return f"<saved {self.kind} model {self._name}>"
-
-
 class SavedComparison(Answer):
     """It has all that a comparison has, but for what needs the rows: `check`, `score` and some of `plot`."""
 
@@ -51,7 +37,10 @@ class SavedComparison(Answer):
         self.goal, self.basis, self.n, self.inputs = contents.goal, contents.basis, contents.n, inputs
         self.table, self.verdict, self.findings = contents.table, contents.verdict, contents.findings
         self.sensitivity, self.pareto_k = contents.sensitivity, contents.pareto_k
-        self.fits = {name: SavedFit(name, kept, self) for name, kept in contents.models.items()}
+        self.fits = {
+            name: PredictingFit(kept.kind, kept.new_rows, contents.usage)
+            for name, kept in contents.models.items()
+        }
         self.check, self.score = partial(needs_rows, "check()"), partial(needs_rows, "score()")
 
     def contents(self) -> Contents:
@@ -109,15 +98,16 @@ class SavedComparison(Answer):
         return found
 
     def _left_out(self, shares: pd.Series, asked: bool) -> Finding:
-        names, reason = listed(shares.index), self._contents.models[shares.idxmax()].why_not
+        name = str(shares.idxmax())
+        reason = self._contents.models[name].why_not
         if not asked and shares.sum() < _MOST_LEFT_OUT:
-            message = f"{names}, with a weight of {shares.sum():.2g}, is left out of the average: {reason}"
-            return Finding("left_out_of_average", message, "warning")
+            message = f"The average leaves out {listed(shares.index)}, with a weight of {shares.sum():.2g}."
+            return Finding("left_out_of_average", f"{message} {name} cannot predict: {reason}", "warning")
         able = [name for name in self._ranking.best_first if self.fits[name].new_rows]
         remedy = (
             f" To predict by another model, give it all the weight. The best is {able[0]}." if able else ""
         )
-        raise InputError(f"{names} cannot predict: {reason}{remedy}")
+        raise InputError(f"{name} cannot predict: {reason}{remedy}")
 
 
 class SavedSearch(SavedComparison):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from whichmodel.api.answers.contents import Contents, Searched
+from whichmodel.api.answers.fit import PredictingFit
 from whichmodel.api.compare.analysis import Analysis
 from whichmodel.api.compare.result import Comparison
 from whichmodel.core.quantities import LOG_SCORE, SQUARED_ERROR
@@ -54,9 +55,7 @@ class Search(Comparison):
         super().__init__(analysis, [*outcome.findings, *dependent], inputs)
         self.basis = outcome.basis.name
         if found.average:
-            from whichmodel.models.shrunk.average import AverageFit
-
-            self.fits = self.fits | {AVERAGE: AverageFit(found.average, bound.target)}
+            self.fits = self.fits | {AVERAGE: PredictingFit(AVERAGE, found.average, self._usage)}
             self.table = self._with_average(self.table)
 
     def _verdict_text(self) -> str:

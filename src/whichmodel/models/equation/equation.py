@@ -1,6 +1,6 @@
 """A formula with draws of its coefficients."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from whichmodel.core.arrays import Floats
 from whichmodel.core.facets import NewRows
-from whichmodel.core.obstacles import Seen
+from whichmodel.core.obstacles import Obstacle, Seen
 from whichmodel.core.target import Classes
 from whichmodel.formulas.formula import Formula
 from whichmodel.formulas.groups import Grouping
@@ -18,6 +18,9 @@ from whichmodel.models.equation.coefficients import Coefficients, GroupEffects, 
 from whichmodel.models.equation.response import ResponseForm
 from whichmodel.models.equation.rows import EquationRows
 from whichmodel.models.predictor import Predictor
+from whichmodel.prediction.extent import new_groups
+
+_ROUNDING = 1e-4  # As a share of a column's size.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,7 @@ class Equation(NewRows):
     under "". The mean's columns of [1, x] are counted from their `origin`.
 
     `draws` are draws × columns for each of the family's predictors: of [1, x], and then of any bends.
+    For a term that has `redundant` columns, the mean's [1, x] times this matrix was 0 in every fitted row.
     """
 
     formula: Formula
@@ -46,6 +50,7 @@ class Equation(NewRows):
     sides: Mapping[str, Learned]
     origin: Floats
     draws: Sequence[Floats]
+    redundant: Mapping[str, Floats]
     groups: Sequence[GroupTermFit] = ()
 
     @property
@@ -57,6 +62,14 @@ class Equation(NewRows):
 
     def has_seen(self) -> Seen:
         return self.seen
+
+    def cautions(self, table: pd.DataFrame) -> Iterator[Obstacle]:
+        yield from new_groups([term.grouping for term in self.groups], table)
+        if self.redundant:
+            matrix = self._predictor("", table).matrix[:, : len(self.origin)]
+            for term, relations in self.redundant.items():
+                if len(rows := np.flatnonzero((np.abs(matrix @ relations) > _ROUNDING).any(1))):
+                    yield Obstacle("not_estimable", term, rows)
 
     def predict(self, table: pd.DataFrame) -> EquationRows:
         family, constant = self.response.family, Predictor.intercept_only(len(table))

@@ -9,20 +9,25 @@ import numpy as np
 from whichmodel.core.arrays import Bools, Floats, Rows
 from whichmodel.core.errors import Undefined
 from whichmodel.core.predictive import Integrated
+from whichmodel.core.target import Classes
 from whichmodel.models.equation.new_groups import mean_over_effects, over_effects
 from whichmodel.models.equation.spread import ResponseSpread, mean_chance, noise_uncertainty
-from whichmodel.models.families.zeros import ExtraZeros
+from whichmodel.models.families.zeros import ZI, ExtraZeros
 from whichmodel.models.observations import Observations
 from whichmodel.numerics.quadrature import normal_nodes
 from whichmodel.numerics.special import logistic
 from whichmodel.numerics.warps import skewed, to_student
 
 _FURTHEST = 3.7  # In sds: as far as the draws reach.
+_SKEW_OF_SD = 5.0  # Times its relative error, as for the root of an inverse χ².
 # Past any of these, a row is left to the draws.
-_MOST_SKEW = 2.0
+_MOST_SKEW = 1.0
 _WIDEST_OF_CLASSES = 0.6  # The sd of a second predictor of classes.
 _MOST_DOUBT_OF_ZEROS = 0.03  # The sd of zi's log odds, times what that adds to zi.
 _MOST_VARIANCE_ERROR = 0.7  # The relative error of a variance: that of about 5 degrees of freedom.
+_MOST_SHAPE_ERROR = 0.4  # The same for any noise but the normal, where Student's tails are only a guess.
+_WIDEST_IN_MEAN, _LEAST_SWAY = 0.4, 0.2  # The sd of another predictor that moves the mean by so many sds.
+_MOST_GROUP_SWAY = 0.2  # The share of the mean that one error of a new group's sd adds.
 _MOST_BEND = 0.25  # What the other axes add to the mean, in its own sds.
 
 
@@ -76,10 +81,20 @@ class Moments(Integrated):
         if isinstance(family, ExtraZeros):
             added = mean_chance(self.centre[-2], sds[-2]) - logistic(self.centre[-2])
             rough |= sds[-2] * np.abs(added) > _MOST_DOUBT_OF_ZEROS
+        most = _MOST_VARIANCE_ERROR if self.observations.gaussian else _MOST_SHAPE_ERROR
+        return rough | (self._noise_error > most) | self._has_a_crooked_mean(sds)
+
+    def _has_a_crooked_mean(self, sds: Floats) -> Bools:
+        """A shape that is poorly known has a posterior far from normal, and the mean may depend on it."""
         slopes, bends = self._along_axes
-        allowed = _MOST_BEND * np.linalg.norm(slopes, axis=0) + 1e-12 * np.abs(self._middle)
-        rough |= np.isfinite(self._middle) & ~(np.abs(bends[1:]).sum(0) <= allowed)
-        return rough | (self._noise_error > _MOST_VARIANCE_ERROR)
+        sd = np.linalg.norm(slopes, axis=0) + 1e-12 * np.abs(self._middle)
+        crooked = ~(np.abs(bends[1:]).sum(0) <= _MOST_BEND * sd)
+        crooked |= np.abs(slopes[-1]) > _MOST_GROUP_SWAY * np.abs(self._middle)
+        for index, extra in enumerate(self.observations.family.extras, 1):
+            if extra != ZI and (wide := sds[index] > _WIDEST_IN_MEAN).any():
+                moved = self.centre - sds * (np.arange(len(sds)) == index)[:, None]
+                crooked |= wide & ~(np.abs(self._mean_at(moved) - self._middle) <= _LEAST_SWAY * sd)
+        return crooked & np.isfinite(self._middle)
 
     def mean(self) -> Floats:
         if not self._has_mean:
@@ -98,11 +113,22 @@ class Moments(Integrated):
         df = 1 + 2 / np.maximum(np.maximum(of_noise, self.variance_error), 1e-3) ** 2
         far = to_student(np.array(z), df) * np.sqrt(np.maximum(1 - 2 / df, 0))
         step = np.einsum("ikr,kr->ir", self.root, direction)
-        skew = self.skew * direction[0] ** 3
+        of_new_sd = _SKEW_OF_SD * self.root[-1, -1] / np.maximum(self.centre[-1], 1e-300)
+        skew = self.skew * direction[0] ** 3 + of_new_sd * direction[-1] ** 3
         ends = [self._mean_at(self.centre + step * skewed(side * far, skew)) for side in (-1, 0, 1)]
         return np.maximum(np.sort(ends, axis=0), self.floor)
 
-    def chances(self) -> Floats:
+    def chances(self, classes: Classes) -> Floats:
+        if own := self.observations.classes:
+            return self._own_chances()[:, own.positions(classes.values)]
+        rows = np.arange(len(self.skew))
+        ends = [
+            [self.spread.cdf(np.full(len(rows), value - less), rows) for value in classes.values]
+            for less in (0, 1)
+        ]
+        return np.subtract(ends[0], ends[1]).T
+
+    def _own_chances(self) -> Floats:
         def at(predictors: Floats) -> Floats:
             return over_effects(self.observations.chances, list(predictors[:-1]), predictors[-1])
 

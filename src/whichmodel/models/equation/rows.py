@@ -37,7 +37,10 @@ class EquationRows(DrawnRows):
         return self._with_new_groups(which := self._spaced(count), self._known(which), rng)
 
     def chances(self) -> Floats:
-        batches = np.split(self._spaced(_DRAWS_OF_CHANCES // (1 + bool(self._new))), _BATCHES)
+        count = _DRAWS_OF_CHANCES // (
+            10 if any(len(term.effects.predictors) > 1 for term in self._new) else 1
+        )
+        batches = np.split(self._spaced(count), _BATCHES)  # Each draw of a new group takes many nodes.
         return np.mean([self._chances(some).mean(0) for some in batches], axis=0)
 
     def chance_draws(self, count: int) -> Floats:

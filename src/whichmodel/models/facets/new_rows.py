@@ -1,6 +1,6 @@
 """A built-in fit as an equation, which predicts new rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -8,13 +8,13 @@ import pandas as pd
 
 from whichmodel.core.arrays import Floats
 from whichmodel.core.facets import NewRows
-from whichmodel.core.obstacles import Seen
+from whichmodel.core.obstacles import Obstacle, Seen
 from whichmodel.core.predictive import Predictive
 from whichmodel.formulas.formula import Formula
-from whichmodel.formulas.groups import Grouping
 from whichmodel.models.equation.equation import Equation
 from whichmodel.models.equation.response import ResponseForm
 from whichmodel.models.state import State
+from whichmodel.models.training import Training
 from whichmodel.prediction.extent import seen_in
 
 
@@ -33,24 +33,28 @@ class RegressionNewRows(NewRows):
     def as_plain_data(self) -> Equation:
         return self.equation
 
+    def cautions(self, table: pd.DataFrame) -> Iterator[Obstacle]:
+        return self.equation.cautions(table)
+
     def has_seen(self) -> Seen:
         return self.equation.seen
 
     @cached_property
     def equation(self) -> Equation:
         parameters = self.state.posterior.coordinates.parameters(self.state.sample.points)
-        return self._equation(self._by_predictor(parameters), self._seen(()))
+        return self._equation(self._by_predictor(parameters))
 
-    def _equation(self, draws: list[Floats], seen: Seen) -> Equation:
-        rows, columns = self.state.training.all_rows, self.formula.columns_read(self._table)
-        sides = {side: design.learned for side, design in {"": rows.design, **rows.extras}.items()}
+    def _equation(self, draws: list[Floats]) -> Equation:
+        rows, formula, table = self.state.training.all_rows, self.formula, self._table
         return Equation(
-            self.formula, columns, seen, ResponseForm.of(rows.observations), sides, rows.origin, draws
-        )
-
-    def _seen(self, groupings: Iterable[Grouping]) -> Seen:
-        return seen_in(
-            self._table[self.formula.amounts(self._table)], groupings, self.formula.counts(self._table)
+            formula,
+            formula.columns_read(table),
+            seen_in(table[formula.amounts(table)], formula.counts(table)),
+            ResponseForm.of(rows.observations),
+            {side: design.learned for side, design in {"": rows.design, **rows.extras}.items()},
+            rows.origin,
+            draws,
+            {} if self.state.stated.coefficients else _redundant(self.state.training),
         )
 
     def _by_predictor(self, parameters: Floats) -> list[Floats]:
@@ -58,3 +62,17 @@ class RegressionNewRows(NewRows):
         widths = [len(training.all_rows.origin)] * training.family.locations
         widths += [len(extra.shift) for extra in training.extra_bases]
         return np.split(parameters, np.cumsum(widths)[:-1], axis=1)
+
+
+def _redundant(training: Training) -> dict[str, Floats]:
+    """As in `Equation`."""
+    kept, root, found = training.estimable[0], training.root[:, :-1], {}
+    sizes = np.linalg.norm(root, axis=0) / np.sqrt(training.count)
+    for term, span in training.design.terms.items():
+        if len(own := np.setdiff1d(1 + np.arange(span.start, span.stop), kept)):
+            relations = np.eye(len(sizes))[:, own]
+            relations[kept] = (
+                -np.linalg.lstsq(root[:, kept] / sizes[kept], root[:, own])[0] / sizes[kept, None]
+            )
+            found[term] = relations / np.where(sizes[own] > 0, sizes[own], 1)
+    return found

@@ -30,8 +30,7 @@ class MultilevelNewRows(RegressionNewRows):
         effects = sum(term.width * term.count for term in layout.structure.terms)
         draws = every.thinned(max(_MOST_CELLS // max(effects, 1), _FEWEST_DRAWS))
         groups = [self._term(draws, index) for index in layout.written]
-        seen = self._seen([term.grouping for term in groups])
-        return replace(self._equation(self._coefficients(draws), seen), groups=groups)
+        return replace(self._equation(self._coefficients(draws)), groups=groups)
 
     def _coefficients(self, draws: Draws) -> list[Floats]:
         layout, model = self._own.layout, self._own.model

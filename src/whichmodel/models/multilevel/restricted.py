@@ -92,7 +92,9 @@ class Restricted:
         moves = np.vstack([of_means.T * (not exact), extras]) @ root
         matrix = block_diag(self._covariances(self.fit)[0], np.zeros((len(extras),) * 2)) + moves @ moves.T
         slopes = np.pad(of_covariance, [(0, 0), (0, len(extras)), (0, len(extras))])
-        return Satterthwaite(matrix, slopes, root @ root.T)
+        rows = self.fit.observations
+        residual_df = np.inf if rows.family.discrete else max(len(rows) - self._size, 1)
+        return Satterthwaite(matrix, slopes, root @ root.T, residual_df)
 
     def _slopes(self) -> list[Floats]:
         """Along each hyperparameter: of the gradient, and of the coefficients' means and covariance."""

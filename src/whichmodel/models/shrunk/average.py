@@ -1,6 +1,6 @@
 """The weighted average of shrunk models, with which a search from the response alone predicts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,16 +8,17 @@ import pandas as pd
 from scipy.special import softmax
 
 from whichmodel.core.arrays import Floats
-from whichmodel.core.facets import Fit, NewRows
-from whichmodel.core.obstacles import Seen
+from whichmodel.core.facets import NewRows
+from whichmodel.core.obstacles import Obstacle, Seen
 from whichmodel.core.predictive import Mixture
-from whichmodel.core.target import Target
 from whichmodel.models.observations import Observations
+from whichmodel.models.shrunk.blocks import GroupEffects
 from whichmodel.models.shrunk.equation import MemberEquation
 from whichmodel.models.shrunk.inputs import Inputs, Values
 from whichmodel.models.shrunk.members import HeldOutScores
 from whichmodel.models.shrunk.regression import BlockValues
 from whichmodel.numerics.stacking import stack
+from whichmodel.prediction.extent import new_groups
 
 _LEAST_WEIGHT = 0.005
 _STACKED = 2 / 3
@@ -71,6 +72,12 @@ class Average(NewRows):
     def has_seen(self) -> Seen:
         return self.inputs.seen
 
+    def cautions(self, table: pd.DataFrame) -> Iterator[Obstacle]:
+        parts = [part for member in self.members.values() for part in member.parts]
+        blocks = (block for part in parts for block in (*part.blocks, part.absorbed))
+        used = {block.group for block in blocks if isinstance(block, GroupEffects)}
+        return new_groups([own for name, own in self.inputs.groups.items() if name in used], table)
+
     def predict(self, table: pd.DataFrame) -> Mixture:
         forms = {member.response.family.name: member.response for member in self.members.values()}
         unseen = {name: form.rows(self.inputs.base, table) for name, form in forms.items()}
@@ -84,12 +91,3 @@ class Average(NewRows):
         shared = BlockValues(values)
         parts = [m.predict(shared, observations[m.response.family.name]) for m in self.members.values()]
         return Mixture(parts, [self.weights[name] for name in self.members])
-
-
-class AverageFit(Fit):
-    """It predicts, and has no parameters of its own to report."""
-
-    kind = "average"
-
-    def __init__(self, average: Average, target: Target) -> None:
-        self.new_rows, self.target = average, target

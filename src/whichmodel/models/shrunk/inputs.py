@@ -115,7 +115,7 @@ class Inputs:
         designs = {name: GroupDesign(GroupTerm(_INTERCEPT, (name,), True, "1"), table) for name in groups}
         groupings = {name: own.grouping for name, own in designs.items() if 1 < own.count < len(table)}
         varying = [name for name in columns if name in amounts or name in shares]
-        seen = seen_in(table[list(amounts)], groupings.values(), base.counts(table))
+        seen = seen_in(table[list(amounts)], base.counts(table))
         of_base = base, base.columns_read(table), base.design(table).learned
         return cls(varying, amounts, shares, groupings, seen, scope.memory, *of_base)
 

@@ -55,6 +55,7 @@ class Satterthwaite(Errors):
     matrix: Floats
     slopes: Floats
     of_variances: Floats
+    most_df: float = np.inf
 
     def covariance(self, contrasts: Floats) -> Floats:
         return contrasts @ self.matrix @ contrasts.T
@@ -63,7 +64,7 @@ class Satterthwaite(Errors):
         variances = ((contrasts @ self.matrix) * contrasts).sum(1)
         shares = ((contrasts @ self.slopes) * contrasts).sum(2) / variances
         with np.errstate(divide="ignore"):
-            df = np.maximum(2 / ((self.of_variances @ shares) * shares).sum(0), 1)
+            df = np.clip(2 / ((self.of_variances @ shares) * shares).sum(0), 1, self.most_df)
         return np.where(df > _MOST_DF, np.inf, df)
 
     def joint_df(self, contrasts: Floats) -> float:

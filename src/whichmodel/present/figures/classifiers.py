@@ -33,19 +33,20 @@ def precision_recall_curves(curves: Curves, chance: float, ax: Axes | None = Non
 
 def _curves(curves: Curves, area_name: str, drawstyle: str, ax: Axes | None) -> tuple[Figure, Axes]:
     figure, ax = style.one_panel(ax, _HEIGHT)
-    names = style.labels(curves, 36)
+    names = style.model_labels(curves, 36)
     for position, (x, y, area) in enumerate(curves.values()):
         label = f"{names[position]} ({area_name} {area:.3f})"
         ax.plot(x, y, label=label, drawstyle=drawstyle, **style.line_style(position))
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     style.legend(ax)
+    style.footnote([ax], style.model_key(curves, 36))
     return figure, ax
 
 
 def calibration_curves(bins: Mapping[str, pd.DataFrame], event: object, ax: Axes | None = None) -> Figure:
     """`event` is the positive class, or None where the probabilities are those of the predicted class."""
     figure, ax = style.one_panel(ax, _HEIGHT)
-    for position, (name, table) in enumerate(zip(style.labels(bins, 44), bins.values(), strict=True)):
+    for position, (name, table) in enumerate(zip(style.model_labels(bins, 44), bins.values(), strict=True)):
         look, marker = style.line_style(position), style.MARKERS[position % len(style.MARKERS)]
         ax.vlines(table["predicted"], table["low"], table["high"], color=look["color"], alpha=0.35)
         ax.plot(table["predicted"], table["observed"], marker=marker, markersize=4, label=name, **look)
@@ -59,6 +60,7 @@ def calibration_curves(bins: Mapping[str, pd.DataFrame], event: object, ax: Axes
     else:
         ax.set(xlabel=f"Predicted probability of {style.label(event, 24)}", ylabel="Observed share")
     style.legend(ax)
+    style.footnote([ax], style.model_key(bins, 44))
     return figure
 
 

@@ -266,3 +266,11 @@ def test_the_evidence_of_a_rounded_density_matches_a_grid():
     priors = {"intercept": "normal(0, 1)", "sigma": "exponential(1)"}
     result = wm.compare("y ~ 1", {"y": y}, family=["normal", "poisson"], priors=priors, goal="identify")
     assert result.table["log_evidence"].iloc[0] == pytest.approx(grid.log_evidence, abs=0.06)
+
+
+@pytest.mark.parametrize(("events", "sampler"), [(10_000, "normal"), (2, "Metropolis")])
+def test_a_long_table_skips_the_sampler_only_where_the_posterior_is_normal(events, sampler):
+    fit = wm.Model("y ~ 1", draws=1000).fit({"y": np.arange(50_000) < events})
+    trace, jeffreys = fit.draws.trace(), stats.beta(events + 0.5, 50_000.5 - events)
+    assert trace.sampler == sampler
+    assert stats.kstest(trace.parameters["probability"].ravel(), jeffreys.cdf).statistic < 0.07

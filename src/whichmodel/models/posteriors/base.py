@@ -27,7 +27,7 @@ class Sample:
 
     @property
     def independent(self) -> bool:
-        return self.sampler == "exact"
+        return self.sampler in ("exact", "normal")
 
     @cached_property
     def _worst(self) -> tuple[float, float, float]:

@@ -10,6 +10,8 @@ from whichmodel.numerics.metropolis import independence_metropolis
 from whichmodel.numerics.newton import Peaks
 
 _HIGHEST_K, _HIGHEST_K_AT_LAST = 0.6, 0.7
+_LONG, _PROBES = 50_000, 100
+_AS_NORMAL = 0.05  # The sd of the log importance ratios, which bounds the shift of any mean, in its sds.
 # Each try keeps one in so many proposals, from a t with so many degrees of freedom and so many per dimension.
 _TRIES = ((1, 8, 2), (2, 8, 2), (4, 8, 0), (12, 5, 0))
 
@@ -18,7 +20,21 @@ def sample_from(density: Density, peak: Peaks, draws: int, rng: np.random.Genera
     if not peak.points.size:
         return Sample(np.empty((draws, 0)), "exact")
     require_spread(density, peak)
-    return by_proposals(density, peak, draws, rng) or sample_nuts(density, peak, draws, rng)
+    found = _where_normal(density, peak, draws, rng) or by_proposals(density, peak, draws, rng)
+    return found or sample_nuts(density, peak, draws, rng)
+
+
+def _where_normal(density: Density, peak: Peaks, draws: int, rng: np.random.Generator) -> Sample | None:
+    """On a long table each proposal is dear, and a few can show that none would need correcting."""
+    if len(density.rows.data) < _LONG:
+        return None
+    (centre,), (spread,) = peak.points, peak.spreads
+    noise = rng.standard_normal((max(draws, _PROBES), len(centre)))
+    points = centre + noise @ spread.T
+    ratios = density(points[:_PROBES]) + (noise[:_PROBES] ** 2).sum(1) / 2
+    return (
+        Sample(points[:draws], "normal") if np.isfinite(ratios).all() and ratios.std() < _AS_NORMAL else None
+    )
 
 
 def require_spread(density: Density, peak: Peaks) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from whichmodel.core.errors import FitError
 from whichmodel.core.progress import track
@@ -56,10 +56,10 @@ def coefficients(outcome: Outcome) -> tuple[pd.DataFrame, int]:
 
     The error includes how far the models disagree (Burnham and Anderson 2004, equation 4).
     """
-    found, shares = zip(
+    found, gaps = zip(
         *list(_to_average(outcome, _groups(outcome))) or _to_average(outcome, None), strict=True
     )
-    names = list(dict.fromkeys(name for own in found for name in own))
+    names, shares = list(dict.fromkeys(name for own in found for name in own)), softmax(gaps)
     estimates, errors = np.array([[own.get(name, (0, 0)) for name in names] for own in found]).transpose(
         2, 0, 1
     )
@@ -80,7 +80,7 @@ def _groups(outcome: Outcome) -> pd.Series | None:
 def _to_average(
     outcome: Outcome, groups: pd.Series | None
 ) -> Iterator[tuple[dict[str, tuple[float, float]], float]]:
-    """Each model's estimates with their errors, and its weight."""
+    """Each model's estimates with their errors, and its gap to the best."""
     bound = outcome.checker.bound
     table, seed = bound.problem.table, bound.problem.seed
     assert table is not None
@@ -96,7 +96,7 @@ def _to_average(
             fit = fit if isinstance(fit, RegressionFit) else model.bind(table, seed)
             own = Estimated(fit, clusters_for(bound, fit, slice(None)))
             pairs = zip(own.of_coefficients["estimate"], own.of_coefficients["se"], strict=True)
-            yield dict(zip(own.coefficients.names, pairs, strict=True)), float(np.exp(leader.gap))
+            yield dict(zip(own.coefficients.names, pairs, strict=True)), leader.gap
 
 
 def _leading(outcome: Outcome, grouped: bool) -> list[Leader]:

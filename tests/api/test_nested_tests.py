@@ -113,7 +113,8 @@ def test_under_a_group_the_test_is_clustered():
     ],
 )
 def test_no_p_is_given_that_would_be_wrong(small, large, options, why):
-    found = only(small, large, TABLE.assign(sure=TABLE["x"] > 0), **options)
+    table = responses(groups=12, size=10)
+    found = only(small, large, table.assign(sure=table["x"] > 0), **options)
     assert np.isnan(found.p) and why in found.note
 
 

@@ -32,11 +32,13 @@ class EstimateTable:
     """`table` has a row for each parameter, with 95% intervals. `caption` says how they were found.
 
     `covariance` is that of the coefficients, which are the rows that are no variance, smooth or shape.
+    Where the errors are `understated`, or may be, the caption says why.
     """
 
     table: pd.DataFrame
     covariance: pd.DataFrame
     caption: str
+    understated: bool = False
 
 
 def from_errors(estimates: Floats, se: Floats, df: Floats) -> Columns:

@@ -121,7 +121,7 @@ class Model(Candidate):
         state = State(
             training, stated, self.sampler == "nuts", int(self.draws) // CHAINS * CHAINS, seed, findings
         )
-        if layout is None:
+        if layout is None or not (layout.terms or layout.curves):  # Too few values leave a smooth straight.
             return RegressionFit(self, formula, table, target, state)
         return checked_fit(self, formula, table, target, state, layout)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from whichmodel.core.arrays import Bools, Floats
+from whichmodel.formulas.design import Design
 from whichmodel.models.families.classes import ClassFamily
 from whichmodel.models.families.ordinal import OrdinalFamily
 from whichmodel.models.training import Training
@@ -30,15 +31,17 @@ def named(
 
 def parameter_names(training: Training) -> list[str]:
     """For each place among the parameters, whether or not the model has a use for it."""
-    family, names = training.family, ["intercept", *training.design.names]
+    family, names = training.family, _with_intercept(training.design)
     if isinstance(family, ClassFamily) and family.locations > 1:
         names = [f"{label}: {name}" for label in family.labels[1:] for name in names]
     for extra in family.extras:
         design = training.all_rows.extras.get(extra.name)
-        names += (
-            [f"{extra.name}: {name}" for name in ("intercept", *design.names)] if design else [extra.name]
-        )
+        names += [f"{extra.name}: {name}" for name in _with_intercept(design)] if design else [extra.name]
     return names
+
+
+def _with_intercept(design: Design) -> list[str]:
+    return ["intercept", *(f"`{name}`" if name == "intercept" else name for name in design.names)]
 
 
 def coefficients(training: Training, kept: Bools, parameters: Floats) -> dict[str, Floats]:

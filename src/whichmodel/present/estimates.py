@@ -15,15 +15,13 @@ _RATIO_DECIMALS = 3
 _MANY_DF = 1000  # Beyond this, t is normal.
 
 
-def estimates_table(found: EstimateTable, model: str, searched: bool, most: int = MOST_PRINTED) -> Table:
+def estimates_table(found: EstimateTable, model: str, most: int = MOST_PRINTED) -> Table:
     """With at `most` so many rows. Coefficients are cut before variances are."""
     rows, sentences = _first_rows(found, most), [found.caption]
     ratios = _ratios(rows)
     shown = rows[[*_IN_OWN_UNITS, "df", "p"]].assign(df=_df_to_show(found, rows), **ratios)
     if "to" in shown:
         shown = shown.drop(columns=["low", "high"])
-    if searched:
-        sentences.append("The same rows chose these terms, so the intervals are too narrow and p too small.")
     if len(rows) < len(found.table):
         sentences.append(
             f"These are {len(rows)} of {len(found.table):,} rows: estimates() and the JSON have all."

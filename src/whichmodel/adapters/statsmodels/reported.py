@@ -14,8 +14,7 @@ _INTERCEPTS = {"Intercept": "intercept", "const": "intercept"}
 
 def reported_estimates(result: Any) -> EstimateTable | None:
     """None unless it has one list of parameters, each with an error."""
-    # MixedLM keeps its variances as shares of the residual one, which would mislead.
-    own = slice(len(result.fe_params) if is_a(result.model, "MixedLM") else None)
+    own = slice(_meaningful(result))
     try:
         with warnings.catch_warnings(action="ignore"):
             estimate, se, p = (
@@ -25,16 +24,25 @@ def reported_estimates(result: Any) -> EstimateTable | None:
             covariance = np.asarray(result.cov_params(), float)[own, own]
         given = result.params.index if isinstance(result.params, pd.Series) else result.model.data.param_names
         names = [_INTERCEPTS.get(name, str(name)) for name in list(given)[own]]
-        # A variance is never 0, so it has no p.
+        # A variance is never 0, and a constrained coefficient was not estimated, so they have no p.
         columns = {
             "estimate": estimate,
             "se": se,
             "low": low,
             "high": high,
-            "p": np.where([name.startswith("sigma2") for name in names], np.nan, p),
+            "p": np.where([name.startswith("sigma2") for name in names] | (se == 0), np.nan, p),
         }
         table = joined([(names, columns)], "statsmodels", {})
         matrix = pd.DataFrame(covariance, table.index, table.index)
     except Exception:  # Each class of result lacks something else, and the ranking needs none of it.
         return None
-    return EstimateTable(table, matrix, "As statsmodels reports them, with 95% intervals.")
+    kind = getattr(result, "cov_type", "nonrobust")
+    errors = "" if kind == "nonrobust" else f" and cov_type {kind}"
+    return EstimateTable(table, matrix, f"As statsmodels reports them, with 95% intervals{errors}.")
+
+
+def _meaningful(result: Any) -> int | None:
+    """Others would mislead: MixedLM's variances are shares, and OrderedModel's cuts are logs of steps."""
+    if is_a(result.model, "OrderedModel"):
+        return result.model.k_vars
+    return len(result.fe_params) if is_a(result.model, "MixedLM") else None

@@ -6,6 +6,7 @@ from typing import NoReturn
 import pandas as pd
 
 from whichmodel.core.errors import InputError
+from whichmodel.core.estimates import EstimateTable
 from whichmodel.core.facets import Candidate
 from whichmodel.core.origin import Origin
 
@@ -14,7 +15,8 @@ from whichmodel.core.origin import Origin
 class Translated(Candidate):
     """`formula` and `family` on the model's own `data` are the model that scored `log_lik`.
 
-    `at_maximum` says that the library estimated every parameter by maximum likelihood.
+    `at_maximum` says that the library estimated every parameter by maximum likelihood. `robust` are its
+    own estimates, if their errors are not the model's.
     """
 
     formula: str
@@ -23,6 +25,7 @@ class Translated(Candidate):
     origin: Origin
     log_lik: float
     at_maximum: bool
+    robust: EstimateTable | None = None
 
     def bind(self, table: pd.DataFrame | None, seed: int) -> NoReturn:
         raise InputError("A statsmodels fit has no posterior. Give it to wm.compare, which refits it.")

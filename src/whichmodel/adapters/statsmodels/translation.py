@@ -7,6 +7,7 @@ import pandas as pd
 
 from whichmodel.adapters.statsmodels import reading
 from whichmodel.adapters.statsmodels.kinds import has_fixed_scale, title
+from whichmodel.adapters.statsmodels.reported import reported_estimates
 from whichmodel.adapters.statsmodels.translated import Translated
 from whichmodel.core.arrays import Floats
 from whichmodel.core.errors import InputError
@@ -60,8 +61,11 @@ def translate(result: Any, family: str) -> Translated:
     if np.any(offset):
         # Modelling the other level turns every term's sign, and only the offset's is not estimated.
         right += f" + offset({reading.add(table, 'offset', -offset if left.flipped else offset)})"
+    robust = None if getattr(result, "cov_type", "nonrobust") == "nonrobust" else reported_estimates(result)
     # A GLM takes its dispersion from the residuals, and not from the likelihood.
-    return Translated(f"{left.text} ~ {right}", family, table, origin, float(result.llf), family != "gamma")
+    return Translated(
+        f"{left.text} ~ {right}", family, table, origin, float(result.llf), family != "gamma", robust
+    )
 
 
 def _same_terms(model: Any, left: str, frame: pd.DataFrame) -> str | None:

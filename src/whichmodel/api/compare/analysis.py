@@ -39,6 +39,7 @@ class Analysis:
     board: Scoreboard
     case: Case
     checker: Checker
+    searched: bool = False
     _estimates: dict[str, EstimateTable] = field(default_factory=dict)
     _gaps: dict[str, pd.DataFrame] = field(default_factory=dict)
 
@@ -163,7 +164,7 @@ class Analysis:
 
     def estimates(self, model: str) -> EstimateTable:
         if model not in self._estimates:
-            self._estimates[model] = estimates_of(self.bound, self.case, model)
+            self._estimates[model] = estimates_of(self.bound, self.case, model, self.searched)
         return self._estimates[model]
 
     def ignores_dependence(self, fit: Fit) -> bool:

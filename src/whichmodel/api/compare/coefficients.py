@@ -48,7 +48,11 @@ def side_by_side(
         rows["parameter"] = _across_degrees(rows)
     order = pd.Index(asked or rows["parameter"]).unique()
     rows = rows.iloc[np.argsort(order.get_indexer(rows["parameter"]), kind="stable")]
-    return (rows, "") if asked else _clearest(rows)
+    rows, cut = (rows, "") if asked else _clearest(rows)
+    doubt = "Some may be too narrow: estimates() says why. " * any(
+        each.understated for each in models.values()
+    )
+    return rows, doubt + cut
 
 
 def _across_degrees(rows: pd.DataFrame) -> pd.Series:

@@ -18,7 +18,7 @@ from whichmodel.present.verdict.standings import marks
 _MOST_ESTIMATES = 200
 
 
-def details(analysis: Analysis, searched: bool = False) -> Iterator[Table]:
+def details(analysis: Analysis) -> Iterator[Table]:
     """The summary has the recommended model's estimates, or the first of them."""
     from whichmodel.api.compare.multilevel import multilevel_fits, shares_table  # Only reports need it.
 
@@ -26,7 +26,7 @@ def details(analysis: Analysis, searched: bool = False) -> Iterator[Table]:
     if chosen in analysis.with_estimates:
         found = analysis.estimates(chosen)
         if analysis.decision.recommended is None or len(found.table) > MOST_PRINTED:
-            yield estimates_table(found, chosen, searched, _MOST_ESTIMATES)
+            yield estimates_table(found, chosen, _MOST_ESTIMATES)
     if (trace := analysis.trace(chosen)) and not trace.independent:  # For the sampler's diagnostics.
         yield parameter_table(summary(trace, 0.95), chosen, trace.sampler)
     if fit := multilevel_fits(analysis.bound).get(chosen):

@@ -55,7 +55,8 @@ class FitPlots:
             raise InputError(f"{by} is the only predictor of {name}. Leave by out.")
         note = f"These are the {len(shown)} of {count:,} predictors that move the prediction most."
         note = note * (len(shown) < count) + self._analysis.ranking.stand_in(model, name)
-        reading = replace(found.reading(shown, by), dependent=self._analysis.ignores_dependence(fit))
+        too_narrow = self._analysis.ignores_dependence(fit) or self._analysis.estimates(name).understated
+        reading = replace(found.reading(shown, by), too_narrow=too_narrow)
         return partial_effects.effects(found.panels(shown, by), reading, note, ax)
 
     def curves(

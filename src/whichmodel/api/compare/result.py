@@ -42,8 +42,6 @@ class Comparison(Answer):
     `fits` holds each fitted model by name, `basis` says what was ranked, and `n` counts the rows used.
     """
 
-    _searched = False
-
     def __init__(
         self,
         analysis: Analysis,
@@ -139,7 +137,7 @@ class Comparison(Answer):
         bound = self._analysis.bound
         chosen = set(self._ranking.chosen(models, MOST_KEPT, bound.fits, "fit"))
         return nested_tests(
-            bound, self._analysis.case, [n for n in bound.fits if n in chosen], self._searched
+            bound, self._analysis.case, [n for n in bound.fits if n in chosen], self._analysis.searched
         )
 
     def contents(self) -> Contents:
@@ -160,7 +158,7 @@ class Comparison(Answer):
 
     def _shown_estimates(self) -> list[Table]:
         name = self._reported
-        return [] if name is None else [estimates_table(self._estimates(name), name, self._searched)]
+        return [] if name is None else [estimates_table(self._estimates(name), name)]
 
     def _exported_estimates(self) -> dict[str, Any]:
         found = None if self._reported is None else self._estimates(self._reported)
@@ -212,7 +210,7 @@ class Comparison(Answer):
 
     def details(self) -> list[Table]:
         tested = self._ranking.chosen(None, _MOST_TESTED_IN_REPORT, self._analysis.bound.fits, "fit")
-        return [*tests_tables(self.tests(tested)), *details.details(self._analysis, self._searched)]
+        return [*tests_tables(self.tests(tested)), *details.details(self._analysis)]
 
     def provenance(self) -> dict[str, str]:
         return details.provenance(self._analysis)

@@ -38,8 +38,6 @@ class Search(Comparison):
     of the shrunk models that `predict` uses, and they share the row "average" of the `table`.
     """
 
-    _searched = True
-
     def __init__(
         self, outcome: Outcome, request: Request, left_out: Mapping[str, str], inputs: Sequence[Path]
     ) -> None:
@@ -51,7 +49,7 @@ class Search(Comparison):
         self.average = pd.Series(found.average.weights if found.average else {}, name="weight", dtype=float)
         self._case = SearchCase(outcome, self.tried, self.importance)
         dependent = [dependence_finding(each, case, untestable(bound, each)) for each in case.dependences]
-        analysis = Analysis(outcome.board, case, outcome.checker)
+        analysis = Analysis(outcome.board, case, outcome.checker, searched=True)
         super().__init__(analysis, [*outcome.findings, *dependent], inputs)
         self.basis = outcome.basis.name
         if found.average:

@@ -13,6 +13,7 @@ from whichmodel.models.families.ordinal import OrdinalFamily
 from whichmodel.models.families.zeros import ZI
 
 POSTERIOR = "Posterior means, sds and central 95% intervals"
+_ROWS_EACH = 8  # For each parameter.
 _FEW_DF = 3  # Under this, even corrected intervals are rough.
 
 
@@ -38,7 +39,8 @@ def _method(found: Estimated) -> str:
     kind = (
         "intervals" if found.sandwich else "Wald intervals" if np.isinf(df) else f"intervals on {df:,.0f} df"
     )
-    return f"{solution.method.capitalize()}, with 95% {kind}."
+    is_small = kind == "Wald intervals" and fit.training.count < _ROWS_EACH * fit.training.parameter_count
+    return f"{solution.method.capitalize()}, with 95% {kind}{', which are rough on so few rows' * is_small}."
 
 
 def _allowance(found: Estimated, clusters: Clusters, units: str) -> str:
@@ -93,9 +95,8 @@ def _of_other_rows(found: Estimated) -> Iterator[str]:
 
 
 def _overdispersion(found: Estimated) -> Iterator[str]:
-    """A sandwich allows for it, and a free scale measures it."""
     dispersion, family = found.solution.dispersion, found.fit.family
-    if dispersion and dispersion.is_excessive and not (found.sandwich or family.free_scale):
+    if dispersion and found.is_overdispersed:
         times = np.sqrt(dispersion.ratio)
         # A group term absorbs it in the errors of whatever is the same throughout a group.
         outcome = (

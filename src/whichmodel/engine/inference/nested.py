@@ -9,13 +9,14 @@ import pandas as pd
 
 from whichmodel.engine.binding import Bound
 from whichmodel.engine.case import Case
-from whichmodel.engine.inference.dependence import ROW_ORDER, clusters_for, ignored
+from whichmodel.engine.inference.dependence import Ignored, clusters_for, ignored, robust_estimates
 from whichmodel.engine.inference.nesting import Outline
 from whichmodel.engine.inference.statistics import Test, Tested, pair_test
 from whichmodel.models.fit import RegressionFit
 from whichmodel.numerics.sketch import Sketch
 
 COLUMNS = ("small", "large", "statistic", "df", "p", "test", "df_denominator", "note")
+_REMEDY = "Pass group or time, or add a group term."
 _NUMBERS = {"statistic": float, "df": int, "p": float, "df_denominator": float}
 
 
@@ -26,7 +27,9 @@ def nested_tests(bound: Bound, case: Case, names: Sequence[str], searched: bool)
         for own_place, (own_name, small) in enumerate(models.items()):
             if nesting := small.outline.within(large.outline):
                 with np.errstate(all="ignore"):
-                    found = _qualified(pair_test(small, large, nesting), dependence(name), searched)
+                    found = pair_test(small, large, nesting)
+                found = _whatever_the_rows(found, searched, robust_estimates(bound, name) is not None)
+                found = _qualified(found, dependence(name), nesting.fixed > 0)
                 rows[own_place, place] = {"small": own_name, "large": name, "df": nesting.df, **asdict(found)}
                 small.release()
         large.release()
@@ -46,11 +49,19 @@ def _models(bound: Bound, names: Sequence[str]) -> dict[str, Tested]:
     return models
 
 
-def _qualified(found: Test, dependence: str, searched: bool) -> Test:
-    if np.isnan(found.p):
+def _qualified(found: Test, dependence: Ignored | None, of_coefficients: bool) -> Test:
+    if np.isnan(found.p) or dependence is None or (dependence.slopes_only and not of_coefficients):
         return found
-    if searched:
+    if dependence.unless:
+        return found.noting(f"p may be too small: {dependence}.")
+    return found.withheld(f"{dependence}, which the test would ignore").noting(_REMEDY)
+
+
+def _whatever_the_rows(found: Test, searched: bool, robust: bool) -> Test:
+    if searched and not np.isnan(found.p):
         return found.withheld("the same rows chose these models")
-    if dependence == ROW_ORDER:
-        return found.noting(f"p may be too small: {dependence}, unless they were merely sorted.")
-    return found.withheld(f"{dependence}, which the test would ignore") if dependence else found
+    return (
+        found.withheld("statsmodels was asked for robust errors, which the test would ignore")
+        if robust
+        else found
+    )

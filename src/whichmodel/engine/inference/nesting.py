@@ -50,7 +50,10 @@ class Outline:
     def __init__(self, fit: RegressionFit, order: Ints | slice, sketch: Sketch) -> None:
         training, self._family, self._size = fit.training, fit.family, fit.maximum_likelihood.n_params
         data, locations = training.data, fit.family.locations
-        self._response = sketch(data.observations.modelled[order])
+        self._distribution, response = fit.family.distribution, data.observations.modelled[order]
+        if self._distribution == "lognormal":
+            self._distribution, response = "normal", np.log(response)
+        self._response = sketch(response)
         kept = {_MEAN: training.estimable[0]}
         kept |= {
             e.name: np.flatnonzero(own.basis.any(1))
@@ -70,7 +73,7 @@ class Outline:
         own, theirs = self._family, large._family
         if large._size <= self._size or own.link.name != theirs.link.name:
             return None
-        if own.distribution not in (theirs.distribution, *theirs.limits):
+        if self._distribution not in (large._distribution, *theirs.limits):
             return None
         if not all(large._fixed[name].contains(each) for name, each in self._fixed.items()):
             return None

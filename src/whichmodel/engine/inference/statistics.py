@@ -38,7 +38,7 @@ class Test:
 
 @dataclass(eq=False)
 class Tested:
-    """A model in any number of pairs. `clusters` are those that its own terms do not cover."""
+    """A model in any number of pairs. `clusters` are those that the user named."""
 
     fit: RegressionFit
     outline: Outline
@@ -95,13 +95,15 @@ def pair_test(small: Tested, large: Tested, nesting: Nesting) -> Test:
         return Test(_LIKELIHOOD_RATIO).withheld("a likelihood has no maximum")
     if large.clusters and nesting.df == nesting.fixed:
         found = _wald(small, large)
-        if multilevel_of(large.fit) and (own := _model_based(small, large, nesting)).p > found.p:
-            return own.noting(f"A test that allows for the {large.clusters.noun}s gives a smaller p.")
+        own = _model_based(small, large, nesting) if multilevel_of(large.fit) else found
+        if own.p > found.p or (large.clusters.modelled and np.isnan(found.p)):
+            smaller = f"A test that allows for the {large.clusters.noun}s gives a smaller p."
+            return own if large.clusters.modelled else own.noting(smaller)
         return found
     found = _model_based(small, large, nesting)
     if nesting.vanish:
         return found.withheld("some parameters have no meaning in the smaller model, so the ratio is not χ²")
-    if large.clusters:
+    if large.clusters and not large.clusters.modelled:
         return found.withheld(f"only coefficients have a test that allows for the {large.clusters.noun}s")
     return found
 

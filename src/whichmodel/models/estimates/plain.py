@@ -49,9 +49,10 @@ def likeliest(regression: Regression) -> Solution | None:
 
 
 def is_glm(training: Training) -> bool:
-    """Whether R's `glm` or `glm.nb` fits it."""
+    """Whether R's `glm` or `glm.nb` fits it. An offset for the spread is their weights."""
     rows = training.all_rows
-    return training.family.exponential and not rows.extras and rows.observations.censoring is None
+    has_one_scale = all(design.intercept and not design.names for design in rows.extras.values())
+    return training.family.exponential and has_one_scale and rows.observations.censoring is None
 
 
 def is_rigid(training: Training) -> bool:

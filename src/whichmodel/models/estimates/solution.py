@@ -21,10 +21,14 @@ _CLEAR, _SIZABLE = 0.01, 1.1
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    """`codes` number each row's group or, `in_time`, its time in ascending order."""
+    """`codes` number each row's group or, `in_time`, its time in ascending order.
+
+    They are `modelled` if the model gives each group an intercept. Its slopes may yet differ between them.
+    """
 
     codes: Ints
     in_time: bool
+    modelled: bool = False
 
     @property
     def noun(self) -> str:

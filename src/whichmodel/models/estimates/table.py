@@ -86,10 +86,9 @@ class Estimated:
         with np.errstate(over="ignore"):
             ends = {"ratio": own["estimate"], "ratio_low": own["low"], "ratio_high": own["high"]}
             ratios = {key: np.where(has_ratio, np.exp(values), np.nan) for key, values in ends.items()}
-        is_cut = self.fit.family.distribution == "ordinal" and np.char.startswith(
-            np.array(names, str), "cut["
-        )
-        parts = [(names, own | ratios | {"p": np.where(is_cut, np.nan, own["p"])})]
+        parts = [
+            (names, own | ratios | {"p": np.where(list(map(self._has_a_null, names)), own["p"], np.nan)})
+        ]
         if state := multilevel_of(self.fit):
             from whichmodel.models.estimates.multilevel import smooths_and_variances
 
@@ -102,8 +101,22 @@ class Estimated:
         return table
 
     @property
+    def is_overdispersed(self) -> bool:
+        """Whether its errors ignore that. A sandwich allows for it, and a free scale measures it."""
+        dispersion = self.solution.dispersion
+        return bool(
+            dispersion and dispersion.is_excessive and not (self.sandwich or self.fit.family.free_scale)
+        )
+
+    @property
     def is_exact(self) -> bool:
         return bool(np.isnan(self.solution.parameters).any())
+
+    def _has_a_null(self, name: str) -> bool:
+        """0 means nothing for a cut, or for the log of a spread."""
+        family = self.fit.family
+        levels = [f"{extra.name}: intercept" for extra in family.extras if extra.link.name == "log"]
+        return name not in levels and not (family.distribution == "ordinal" and name.startswith("cut["))
 
     def _of_constant(self, extra: Parameter, place: int) -> Columns:
         """Its interval is found on the scale of its link. No value is a natural null, so it has no p."""

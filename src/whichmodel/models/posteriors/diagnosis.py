@@ -87,6 +87,8 @@ class Diagnosis:
             probes = np.vstack(
                 [predictor.matrix[loosest[variances[loosest] > 0]] @ self._spread[span], probes]
             )
+        if not len(probes):  # Nothing is estimated.
+            return True
         steps = 2 * probes / np.linalg.norm(probes, axis=1, keepdims=True) @ self._spread.T
         falls = self._peak.values - self._density(self._mode + np.vstack([steps, -steps]))
         most = _MOST_FALL[self._data.observations.family.one_peak]

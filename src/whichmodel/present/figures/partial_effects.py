@@ -56,7 +56,7 @@ class Reading:
     adjusted: bool
     for_new_group: bool
     classes: int
-    dependent: bool = False
+    too_narrow: bool = False
 
 
 def effects(panels: Sequence[Effect], reading: Reading, note: str, ax: Axes | None = None) -> Figure:
@@ -204,8 +204,8 @@ def _sentences(panels: Sequence[Effect], lines: Sequence[Line], reading: Reading
     group = f" for a {'typical' if reading.measure == 'median' else 'new'} group" * reading.for_new_group
     interval = "its 95% interval" if banded else "no interval"
     yield f"The model's {reading.measure}{group}, with {interval}."
-    if banded and reading.dependent:
-        yield "That takes the rows to be independent, so it may be too narrow."
+    if banded and reading.too_narrow:
+        yield "That may be too narrow: it takes the rows to be independent, with the family's variance."
     yield _about_points(reading)
     if any(line.sides.any() for line in lines):
         yield "A triangle is a censored row, and points to where its value lies."

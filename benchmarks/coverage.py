@@ -4,7 +4,7 @@ In every table y depends on x, with a slope of 0.5, and on neither w nor z. Wher
 are the same throughout each, and x is partly so. Each replicate is fitted once, with no folds.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -71,7 +71,8 @@ class Case:
         table, added = self.draw(rng)
         eta, truth = TRUTH["x"] * table["x"].to_numpy() + added, self.truth or self.family
         table["y"] = eta if self.allow_for == "time" and truth == "normal" else RESPONSES[truth](eta, rng)
-        clusters = Clusters(table["g"].to_numpy(), self.allow_for == "time") if self.allow_for else None
+        along_time, modelled = self.allow_for == "time", "|g)" in self.large
+        clusters = Clusters(table["g"].to_numpy(), along_time, modelled) if self.allow_for else None
         families = truth if self.small == self.large else self.family, self.family
         fits = [
             wm.Model(f"y ~ {right}", family).bind(table, 0)
@@ -124,6 +125,7 @@ CASES = {
     "Multilevel binary, 10 groups": multilevel(10, "bernoulli", size=20),
     "Multilevel binary, 50 groups of 4": multilevel(50, "bernoulli", size=4, sd=1.5),
     "Multilevel counts, 8 groups": multilevel(8, "poisson", sd=0.5),
+    "Multilevel, and clustered by its own 8 groups": replace(multilevel(8), allow_for="group"),
     "Multilevel with the wrong groups, clustered by 20": Case(
         partial(grouped, groups=20), large="x + w + (1|other)", small="x + (1|other)", allow_for="group"
     ),

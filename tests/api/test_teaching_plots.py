@@ -113,6 +113,11 @@ def test_the_heat_map_colours_correlations_and_writes_covariances(pair, table):
     assert written == pytest.approx(covariance.ravel(), rel=0.05)
 
 
+def test_orthogonal_columns_have_a_covariance_of_0(sweep):
+    cells = sweep.plot.covariance("y ~ poly(x, 2)").axes[0].texts[-9:]
+    assert [cell.get_text() != "0" for cell in cells] == np.eye(3, dtype=bool).ravel().tolist()
+
+
 def test_densities_are_the_predictive_ones():
     y = np.random.default_rng(1).lognormal(0, 0.5, 400)
     ax = wm.compare("y ~ 1", {"y": y}, family=["normal", "lognormal"], cv=2).plot.densities().axes[0]

@@ -13,6 +13,7 @@ from matplotlib.text import Annotation
 from whichmodel.present.figures import repeats, scales, style
 
 _MOST_WRITTEN = 6
+_ROUNDING = 1e-9  # Orthogonal columns get a correlation under this, though not quite 0.
 
 
 def coefficients(rows: pd.DataFrame, models: Sequence[str], note: str, ax: Axes | None = None) -> Figure:
@@ -61,7 +62,8 @@ def covariance(matrix: pd.DataFrame, note: str, ax: Axes | None = None) -> Figur
         for name in ax.get_xticklabels():
             name.set(rotation=90, va="center")
     cells = [text for text in ax.texts[earlier:] if not isinstance(text, Annotation)]
-    for cell, value in zip(cells, matrix.to_numpy().flat, strict=False):
+    covariances = np.where(np.abs(correlations) < _ROUNDING, 0, matrix)
+    for cell, value in zip(cells, covariances.flat, strict=False):
         cell.set(text=scales.number(float(f"{value:.2g}")), fontsize=8 if len(matrix) < 6 else 7)
     return figure
 
